@@ -32,3 +32,4 @@ $(BUILD)/tools/%: $(BUILD)/obj/tests/tools/%.o $(INTERNAL)
 	$(LINK)
 
 $(BUILD)/tools/synthesize: $(BUILD)/obj/tests/unit/support/script.o
+$(BUILD)/tests/pipeline_test: ALL_LDFLAGS += -Wl,--wrap=writer_add_sample

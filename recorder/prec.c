@@ -2,13 +2,13 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "recorder/command/job.h"
-#include "recorder/events/survey.h"
-#include "recorder/launch.h"
-#include "recorder/output/machine.h"
-#include "recorder/simulate/record.h"
+#include "recorder/host/machine.h"
+#include "recorder/simulate/simulation.h"
 #include "recorder/simulate/valgrind.h"
+#include "recorder/survey/survey.h"
+#include "recorder/target/launch.h"
 
-static void describe(struct job *job, struct interner *texts)
+static void describe(struct prec_job *job, struct interner *texts)
 {
     const struct prec_settings *settings = job->settings;
     const struct target *target = &settings->target;
@@ -21,7 +21,7 @@ static void describe(struct job *job, struct interner *texts)
     machine_describe(&job->facts, texts);
 }
 
-static struct error *choose_events(struct job *job)
+static struct error *choose_events(struct prec_job *job)
 {
     const struct prec_settings *settings = job->settings;
     job->event_request =
@@ -48,36 +48,13 @@ static struct error *prepare_simulation(const struct prec_settings *settings,
     return NULL;
 }
 
-/* As job_sample does. */
-static bool simulate(struct job *job, const struct simulated_selection *selection)
-{
-    const struct prec_settings *settings = job->settings;
-    const struct simulation_request request = {&job->signals, settings->operands.words, settings->caches,
-                                               settings->paused};
-    struct simulation simulation = {0};
-    struct launch launch = {0};
-    struct error *error =
-        simulation_record(&simulation, &request, selection, &job->facts, &job->recording, &launch);
-    vector_each(warning, &simulation.report.warnings)
-        terminal_say("%s", *warning);
-    job->counts.samples += simulation.totals.of[COST_INSTRUCTIONS];
-    job->run_count++;
-    job->is_interrupted = launch.stop_signal || launch.was_killed;
-    simulation_free(&simulation);
-    if (error || !job->exit_status)
-        job->exit_status = launch.exit_status;
-    if (error)
-        terminal_fail(error, 0);
-    return !error;
-}
-
-static int record_runs(struct job *job, const struct simulated_selection *selection)
+static int record_runs(struct prec_job *job, const struct simulated_selection *selection)
 {
     const struct prec_settings *settings = job->settings;
     struct error *error = recording_open(&job->recording, &settings->recording);
     bool is_well = !error;
     while (is_well && job->run_count < settings->repeat && !job->is_interrupted)
-        is_well = settings->simulate ? simulate(job, selection) : job_sample(job);
+        is_well = settings->simulate ? job_record_simulated(job, selection) : job_record_live(job);
     AUTO_FREE char *closing_line = is_well ? job_summarize(job) : NULL;
     struct error *at_close = recording_close(&job->recording);
     if (is_well)
@@ -93,7 +70,7 @@ static int record_runs(struct job *job, const struct simulated_selection *select
 
 static int record(const struct prec_settings *settings)
 {
-    struct job job = {.settings = settings, .signals.fd = -1};
+    struct prec_job job = {.settings = settings, .signals.fd = -1};
     CLEANUP(interner_free) struct interner texts = {0};
     struct simulated_selection selection;
     describe(&job, &texts);

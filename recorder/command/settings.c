@@ -168,8 +168,10 @@ static struct error *check(struct prec_settings *settings)
 
 struct error *prec_settings_parse(struct prec_settings *settings, int argc, char **argv)
 {
-    *settings = (struct prec_settings){
-        .recording = {.ring_bytes = DEFAULT_RING_BYTES, .images_bytes = DEFAULT_IMAGES_BYTES}, .repeat = 1};
+    *settings = (struct prec_settings){.recording = {.host = &this_host,
+                                                     .ring_bytes = DEFAULT_RING_BYTES,
+                                                     .images_bytes = DEFAULT_IMAGES_BYTES},
+                                       .repeat = 1};
     const struct option_group groups[] = {{"What to measure", sampling_rows, settings},
                                           {"What to watch", target_rows, settings},
                                           {"When", time_rows, settings},

@@ -4,7 +4,7 @@
 #include "recorder/events/spec.h"
 #include "recorder/output/recording.h"
 #include "recorder/simulate/caches.h"
-#include "recorder/target.h"
+#include "recorder/target/target.h"
 
 struct prec_settings {
     event_specs specs;

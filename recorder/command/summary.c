@@ -1,4 +1,4 @@
-/* prec's last words. */
+/* A job's totals, and what prec says of them when it ends. */
 #include "base/quantity.h"
 #include "base/terminal.h"
 #include "base/text.h"
@@ -8,7 +8,20 @@
 #define FEW_SAMPLES 20
 #define LITTLE_CPU_NS (50 * NS_PER_MS)
 
-static char *advice_on_few_samples(const struct job *job)
+void job_add_run(struct prec_job *job, const struct pipeline_counts *counts, const struct run_status *status)
+{
+    for (size_t i = 0; i < RUN_MAX_EVENTS; i++)
+        job->counts.by_event[i] += counts->by_event[i];
+    job->counts.samples += counts->samples;
+    job->counts.lost_samples += counts->lost_samples;
+    job->wall_ns += status->wall_ns;
+    job->cpu_ns += status->user_ns + status->system_ns;
+    job->knows_cpu_time = status->flags & RUN_CPU_TIMES;
+    job->is_partial |= (status->flags & RUN_PARTIAL) != 0;
+    job->run_count++;
+}
+
+static char *advice_on_few_samples(const struct prec_job *job)
 {
     const struct prec_settings *settings = job->settings;
     if (settings->paused)
@@ -30,7 +43,7 @@ static char *advice_on_few_samples(const struct job *job)
                                          : "Record for longer, or under load");
 }
 
-static void explain_samples(const struct job *job)
+static void explain_samples(const struct prec_job *job)
 {
     AUTO_FREE char *advice = job->counts.samples < FEW_SAMPLES ? advice_on_few_samples(job) : NULL;
     if (advice)
@@ -44,7 +57,7 @@ static void explain_samples(const struct job *job)
     }
 }
 
-static char *next_command(const struct job *job)
+static char *next_command(const struct prec_job *job)
 {
     const struct session_options *options = &job->settings->recording.session;
     const char *path = job->recording.session.path;
@@ -64,16 +77,16 @@ static char *next_command(const struct job *job)
     return text_shell_words(words, count);
 }
 
-char *job_summarize(const struct job *job)
+char *job_summarize(const struct prec_job *job)
 {
     const struct pipeline_counts *counts = &job->counts;
     const struct writer *writer = job->recording.writer;
     const bool is_simulated = job->settings->simulate;
     if (!is_simulated)
         explain_samples(job);
-    AUTO_FREE char *line =
-        text_format("%s %s%s", quantity_grouped(counts->samples).text,
-                    is_simulated ? "simulated instruction" : "sample", text_plural(counts->samples));
+    const uint64_t count = is_simulated ? job->simulated_instructions : counts->samples;
+    AUTO_FREE char *line = text_format("%s %s%s", quantity_grouped(count).text,
+                                       is_simulated ? "simulated instruction" : "sample", text_plural(count));
     if (counts->lost_samples)
         text_append(&line, " ", "(and %s lost)", quantity_grouped(counts->lost_samples).text);
     if (job->run_count > 1)

@@ -1,7 +1,7 @@
 #include "recorder/count/counters.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "recorder/host/host.h"
 
 #include <errno.h>
 #include <math.h>
@@ -64,14 +64,16 @@ static struct error *add_place(struct counters *counters, struct counter_place p
 struct error *counters_add_thread(struct counters *counters, pid_t tid, enum thread_watch watch)
 {
     return add_place(
-        counters, (struct counter_place){SCOPE_THREAD, (uint32_t)tid, file_read_text("/proc/%d/comm", tid)},
+        counters,
+        (struct counter_place){BREAKDOWN_THREAD, (uint32_t)tid,
+                               host_read_text(&this_host, "/proc/%d/comm", tid)},
         (struct perf_event_attr){.inherit = watch != WATCH_ALONE, .enable_on_exec = watch == WATCH_FROM_EXEC},
         (struct event_target){tid, -1, false});
 }
 
 struct error *counters_add_cpu(struct counters *counters, uint32_t cpu)
 {
-    return add_place(counters, (struct counter_place){SCOPE_CPU, cpu, NULL}, (struct perf_event_attr){0},
+    return add_place(counters, (struct counter_place){BREAKDOWN_CPU, cpu, NULL}, (struct perf_event_attr){0},
                      (struct event_target){-1, (int)cpu, false});
 }
 
@@ -114,11 +116,11 @@ static struct reading take_reading(const struct counters *counters, size_t *next
 void counters_tabulate(const struct counters *counters, bool since_mark, bool by_place, struct counts *counts)
 {
     const size_t first_place = counts->tables.count + 1;
-    vector_push(&counts->tables, (struct count_table){.scope = SCOPE_TOTAL});
+    vector_push(&counts->tables, (struct count_table){.breakdown = BREAKDOWN_TOTAL});
     for (size_t i = 0; by_place && i < counters->places.count; i++) {
         const struct counter_place *place = &counters->places.items[i];
         vector_push(&counts->tables,
-                    (struct count_table){place->scope, place->id, .name = text_copy(place->name)});
+                    (struct count_table){place->breakdown, place->id, .name = text_copy(place->name)});
     }
     struct count_table *total = &counts->tables.items[first_place - 1];
     for (size_t i = 0; i < counters->events->count; i++)

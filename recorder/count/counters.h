@@ -19,7 +19,7 @@ struct counter {
 };
 
 struct counter_place {
-    enum count_scope scope;
+    enum breakdown breakdown;
     uint32_t id;
     char *name;
 };

@@ -33,8 +33,8 @@ static double average_deviation(const struct average *average)
 static const struct count_table *find_like(const struct counts *counts, const struct count_table *wanted)
 {
     vector_each(table, &counts->tables)
-        if (table->scope == wanted->scope && table->id == wanted->id &&
-            (table->scope != SCOPE_REGION || strcmp(table->name, wanted->name) == 0))
+        if (table->breakdown == wanted->breakdown && table->id == wanted->id &&
+            (table->breakdown != BREAKDOWN_REGION || strcmp(table->name, wanted->name) == 0))
             return table;
     return NULL;
 }
@@ -94,7 +94,7 @@ void counts_mean(const count_runs *runs, size_t event_count, struct counts *mean
             if (find_like(mean, table))
                 continue;
             vector_push(&mean->tables,
-                        (struct count_table){table->scope, table->id, .name = text_copy(table->name)});
+                        (struct count_table){table->breakdown, table->id, .name = text_copy(table->name)});
             fill_mean_table(runs, event_count, vector_last(&mean->tables));
         }
     }

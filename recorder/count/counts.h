@@ -2,7 +2,7 @@
 #pragma once
 
 #include "recorder/events/choose.h"
-#include "recorder/simulate/costs.h"
+#include "recorder/events/costs.h"
 
 enum count_source {
     SOURCE_NONE, /* the event is absent */
@@ -27,15 +27,15 @@ struct reading {
     double deviation; /* the standard deviation between runs, of which count is then the mean */
 };
 
-enum count_scope {
-    SCOPE_TOTAL,
-    SCOPE_CPU,
-    SCOPE_THREAD,
-    SCOPE_REGION
+enum breakdown {
+    BREAKDOWN_TOTAL,
+    BREAKDOWN_CPU,
+    BREAKDOWN_THREAD,
+    BREAKDOWN_REGION
 };
 
 struct count_table {
-    enum count_scope scope;
+    enum breakdown breakdown;
     uint32_t id;    /* of a CPU or thread */
     char *name;     /* of a thread or region, as the program gave it */
     uint64_t calls; /* of a region */

@@ -17,8 +17,10 @@ static const char *status_of(const struct counted_event *counted, const struct r
 static void write_row(const struct count_output *output, const struct count_table *table, size_t index,
                       uint64_t end_ns, bool repeated)
 {
-    static const char *const scopes[] = {
-        [SCOPE_TOTAL] = "total", [SCOPE_CPU] = "cpu", [SCOPE_THREAD] = "thread", [SCOPE_REGION] = "region"};
+    static const char *const breakdowns[] = {[BREAKDOWN_TOTAL] = "total",
+                                             [BREAKDOWN_CPU] = "cpu",
+                                             [BREAKDOWN_THREAD] = "thread",
+                                             [BREAKDOWN_REGION] = "region"};
     FILE *out = output->out;
     const struct counted_event *counted = &output->events->items[index];
     const struct reading *reading = &table->of[index];
@@ -32,13 +34,13 @@ static void write_row(const struct count_output *output, const struct count_tabl
     fputc(',', out);
     if (reading->known && repeated)
         fprintf(out, "%.2f", reading->deviation);
-    fprintf(out, ",%d,%s,", counted->event.kernel_denied, scopes[table->scope]);
-    if (table->scope == SCOPE_CPU || table->scope == SCOPE_THREAD)
+    fprintf(out, ",%d,%s,", counted->event.kernel_denied, breakdowns[table->breakdown]);
+    if (table->breakdown == BREAKDOWN_CPU || table->breakdown == BREAKDOWN_THREAD)
         fprintf(out, "%" PRIu32, table->id);
     fputc(',', out);
     escape_csv_field(out, table->name ? table->name : "");
     fputc(',', out);
-    if (table->scope == SCOPE_REGION)
+    if (table->breakdown == BREAKDOWN_REGION)
         fprintf(out, "%" PRIu64, table->calls);
     fputc(',', out);
     if (end_ns)
@@ -74,9 +76,9 @@ const struct count_format count_csv = {write_interval, write_summary};
 /* [id,]event,count,percent: for each thread or CPU where they are kept apart, and otherwise for the total. */
 static void write_brief_rows(const struct count_output *output, const struct counts *counts)
 {
-    const bool by_place = counts->tables.count > 1 && counts->tables.items[1].scope != SCOPE_REGION;
+    const bool by_place = counts->tables.count > 1 && counts->tables.items[1].breakdown != BREAKDOWN_REGION;
     vector_each(table, &counts->tables) {
-        if (table->scope == SCOPE_REGION || (by_place && table->scope == SCOPE_TOTAL))
+        if (table->breakdown == BREAKDOWN_REGION || (by_place && table->breakdown == BREAKDOWN_TOTAL))
             continue;
         for (size_t i = 0; i < output->events->count; i++) {
             if (by_place)

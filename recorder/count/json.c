@@ -23,21 +23,21 @@ static void write_counts(struct count_output *output, const struct count_table *
     json_array_end(json);
 }
 
-static void write_tables(struct count_output *output, const struct counts *counts, enum count_scope scope,
+static void write_tables(struct count_output *output, const struct counts *counts, enum breakdown breakdown,
                          const char *key)
 {
     struct json *json = &output->json;
     json_array_begin(json, key);
     vector_each(table, &counts->tables) {
-        if (table->scope != scope)
+        if (table->breakdown != breakdown)
             continue;
         json_object_begin(json, NULL);
-        if (scope != SCOPE_CPU)
+        if (breakdown != BREAKDOWN_CPU)
             json_text(json, "name", table->name);
-        if (scope == SCOPE_REGION)
+        if (breakdown == BREAKDOWN_REGION)
             json_unsigned(json, "calls", table->calls);
         else
-            json_unsigned(json, scope == SCOPE_CPU ? "cpu" : "tid", table->id);
+            json_unsigned(json, breakdown == BREAKDOWN_CPU ? "cpu" : "tid", table->id);
         write_counts(output, table);
         json_object_end(json);
     }
@@ -46,9 +46,10 @@ static void write_tables(struct count_output *output, const struct counts *count
 
 static void write_places(struct count_output *output, const struct counts *counts)
 {
-    const enum count_scope scope = counts->tables.count > 1 ? counts->tables.items[1].scope : SCOPE_TOTAL;
-    if (scope == SCOPE_CPU || scope == SCOPE_THREAD)
-        write_tables(output, counts, scope, scope == SCOPE_CPU ? "cpus" : "threads");
+    const enum breakdown breakdown =
+        counts->tables.count > 1 ? counts->tables.items[1].breakdown : BREAKDOWN_TOTAL;
+    if (breakdown == BREAKDOWN_CPU || breakdown == BREAKDOWN_THREAD)
+        write_tables(output, counts, breakdown, breakdown == BREAKDOWN_CPU ? "cpus" : "threads");
 }
 
 static void begin(struct count_output *output)
@@ -134,7 +135,7 @@ static void write_summary(struct count_output *output, const struct counts *mean
     for (size_t i = 0; i < output->events->count; i++)
         write_event(output, mean, i, runs->count > 1);
     json_array_end(json);
-    write_tables(output, mean, SCOPE_REGION, "regions");
+    write_tables(output, mean, BREAKDOWN_REGION, "regions");
     write_places(output, mean);
     write_runs(output, runs);
     if (output->simulation)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "recorder/count/counters.h"
 #include "recorder/count/rusage.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 #include "recorder/regions/channel.h"
 #include "recorder/simulate/simulation.h"
 
@@ -14,7 +14,7 @@
 /* How often to look whether processes that are not our children still run. */
 #define LIVENESS_STEP_NS (50 * NS_PER_MS)
 
-struct run {
+struct counted_run {
     struct count_job *job;
     struct count_output *output;
     struct counters counters;
@@ -62,13 +62,14 @@ static void read_costs(const counted_events *events, const struct costs *costs, 
             (struct reading){true, simulated_event_count(events->items[i].simulated, costs), .share = 1};
 }
 
-static void add_regions(struct run *run, const struct region_report *report, struct counts *counts)
+static void add_regions(struct counted_run *run, const struct region_report *report, struct counts *counts)
 {
     const counted_events *events = &run->job->events;
     vector_each(warning, &report->warnings)
         run_add_warning(run->job, text_copy(*warning));
     vector_each(region, &report->regions) {
-        struct count_table table = {SCOPE_REGION, .name = text_copy(region->name), .calls = region->calls};
+        struct count_table table = {BREAKDOWN_REGION, .name = text_copy(region->name),
+                                    .calls = region->calls};
         for (size_t i = 0; i < events->count; i++)
             if (events->items[i].source == SOURCE_COUNTER && !(region->absent >> i & 1))
                 table.of[i] = (struct reading){true, region->counts[i], .share = 1};
@@ -78,7 +79,7 @@ static void add_regions(struct run *run, const struct region_report *report, str
     }
 }
 
-static struct error *open_counters(struct run *run)
+static struct error *open_counters(struct counted_run *run)
 {
     const struct target *target = &run->job->target;
     if (target->system_wide) {
@@ -91,7 +92,7 @@ static struct error *open_counters(struct run *run)
         return counters_add_thread(&run->counters, run->launch.pid, WATCH_FROM_EXEC);
     CLEANUP(id_vector_free) id_vector tids = {0};
     vector_each(pid, &target->pids) {
-        procfs_list_threads(*pid, &tids);
+        procfs_list_threads(&this_host, *pid, &tids);
         vector_each(tid, &tids)
             TRY(counters_add_thread(&run->counters, (pid_t)*tid, WATCH_FAMILY));
     }
@@ -100,7 +101,7 @@ static struct error *open_counters(struct run *run)
     return NULL;
 }
 
-static bool is_over(struct run *run)
+static bool is_over(struct counted_run *run)
 {
     const struct count_job *job = run->job;
     if (job->command)
@@ -111,7 +112,7 @@ static bool is_over(struct run *run)
 }
 
 /* False if what is counted ended first. */
-static bool wait_until(struct run *run, uint64_t end_ns)
+static bool wait_until(struct counted_run *run, uint64_t end_ns)
 {
     while (!is_over(run)) {
         const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC) - run->start_ns;
@@ -125,7 +126,7 @@ static bool wait_until(struct run *run, uint64_t end_ns)
     return false;
 }
 
-static void take_counts(struct run *run)
+static void take_counts(struct counted_run *run)
 {
     const struct count_job *job = run->job;
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC) - run->start_ns;
@@ -139,7 +140,7 @@ static void take_counts(struct run *run)
     run->marked_ns = now_ns;
 }
 
-static void count_to_the_end(struct run *run)
+static void count_to_the_end(struct counted_run *run)
 {
     const struct count_interval *interval = &run->job->interval;
     const uint64_t end_ns = run->job->duration_ns ? run->job->duration_ns : UINT64_MAX;
@@ -155,7 +156,7 @@ static void count_to_the_end(struct run *run)
     }
 }
 
-static void add_command_totals(struct run *run, struct counts *counts)
+static void add_command_totals(struct counted_run *run, struct counts *counts)
 {
     counts->has_cpu_times = true;
     counts->wall_ns = run->launch.wall_ns;
@@ -173,7 +174,7 @@ static void add_command_totals(struct run *run, struct counts *counts)
     }
 }
 
-static struct error *count_for_real(struct run *run, struct counts *counts)
+static struct error *count_for_real(struct counted_run *run, struct counts *counts)
 {
     struct count_job *job = run->job;
     getrusage(RUSAGE_CHILDREN, &run->usage_before);
@@ -207,7 +208,7 @@ static struct error *count_for_real(struct run *run, struct counts *counts)
     return NULL;
 }
 
-static struct error *count_simulated(struct run *run, struct counts *counts)
+static struct error *count_simulated(struct counted_run *run, struct counts *counts)
 {
     struct count_job *job = run->job;
     CLEANUP(simulation_free) struct simulation simulation = {0};
@@ -217,7 +218,7 @@ static struct error *count_simulated(struct run *run, struct counts *counts)
     job->simulation = text_copy(simulation.description);
     counts->wall_ns = run->launch.wall_ns;
     counts->costs = simulation.totals;
-    vector_push(&counts->tables, (struct count_table){.scope = SCOPE_TOTAL});
+    vector_push(&counts->tables, (struct count_table){.breakdown = BREAKDOWN_TOTAL});
     read_costs(&job->events, &counts->costs, counts->tables.items);
     add_regions(run, &simulation.report, counts);
     return NULL;
@@ -226,7 +227,7 @@ static struct error *count_simulated(struct run *run, struct counts *counts)
 struct error *run_count(struct count_job *job, struct count_output *output, struct counts *counts,
                         struct run_outcome *outcome)
 {
-    struct run run = {job, output, .counters = {.events = &job->events, .request = &job->request}};
+    struct counted_run run = {job, output, .counters = {.events = &job->events, .request = &job->request}};
     struct error *error = job->simulate ? count_simulated(&run, counts) : count_for_real(&run, counts);
     outcome->exit_status = error && !run.launch.exit_status ? EXIT_OWN_FAILURE : run.launch.exit_status;
     outcome->stopped = run.stopped || run.launch.stop_signal;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "recorder/count/output.h"
-#include "recorder/launch.h"
 #include "recorder/simulate/caches.h"
-#include "recorder/target.h"
+#include "recorder/target/launch.h"
+#include "recorder/target/target.h"
 
 struct count_interval {
     uint64_t step_ns; /* 0 for no intervals */

@@ -65,7 +65,8 @@ static void print_rows(const struct count_output *output, const struct count_tab
         if (with_spread && reading->known)
             fprintf(output->out, " +- %5.2f%%",
                     reading->count ? 100 * reading->deviation / (double)reading->count : 0);
-        const struct rate rate = rate_of(events, table, i, table->scope == SCOPE_REGION ? 0 : wall_ns);
+        const struct rate rate =
+            rate_of(events, table, i, table->breakdown == BREAKDOWN_REGION ? 0 : wall_ns);
         if (rate.unit)
             print_rate(output->out, rate);
         print_marks(output->out, &events->items[i], reading);
@@ -78,9 +79,9 @@ static void print_parts(const struct count_output *output, const struct counts *
     for (size_t i = 1; i < counts->tables.count; i++) {
         const struct count_table *table = &counts->tables.items[i];
         AUTO_FREE char *name = escape_copy(ESCAPE_TERMINAL, table->name ? table->name : "");
-        if (table->scope == SCOPE_CPU)
+        if (table->breakdown == BREAKDOWN_CPU)
             fprintf(output->out, "\nCPU %" PRIu32 ":\n", table->id);
-        else if (table->scope == SCOPE_THREAD)
+        else if (table->breakdown == BREAKDOWN_THREAD)
             fprintf(output->out, "\nThread %" PRIu32 " (%s):\n", table->id, name);
         else
             fprintf(output->out, "\nRegion %s, %s call%s%s:\n", name, quantity_grouped(table->calls).text,

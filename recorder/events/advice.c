@@ -1,8 +1,8 @@
 /* The explanations of choose.h: an event that does not open, and one that never fires. */
 #include "base/text.h"
 #include "recorder/events/choose.h"
+#include "recorder/events/costs.h"
 #include "recorder/events/probe.h"
-#include "recorder/simulate/costs.h"
 
 #include <errno.h>
 

@@ -1,11 +1,11 @@
 #include "recorder/events/choose.h"
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/resolve.h"
-#include "recorder/ptrace/permission.h"
+#include "recorder/host/host.h"
+#include "recorder/target/ptrace_permission.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,7 +22,7 @@ struct chooser {
 
 static uint64_t allowed_frequency(uint64_t wanted_hz, text_vector *notices)
 {
-    AUTO_FREE char *text = file_read_text("/proc/sys/kernel/perf_event_max_sample_rate");
+    AUTO_FREE char *text = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_sample_rate");
     const uint64_t most_hz = text ? strtoull(text, NULL, 10) : 0;
     if (!most_hz || wanted_hz <= most_hz)
         return wanted_hz;

@@ -1,8 +1,8 @@
 #include "recorder/events/diagnose.h"
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "recorder/host/host.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -152,7 +152,7 @@ struct diagnosis diagnose_lock_limit(void)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    AUTO_FREE char *allowance = file_read_text("/proc/sys/kernel/perf_event_mlock_kb");
+    AUTO_FREE char *allowance = host_read_text(&this_host, "/proc/sys/kernel/perf_event_mlock_kb");
     return because("Raise ulimit -l, stop this user's other profilers, or raise that setting with sysctl",
                    "locked memory is limited to %s, beyond the %s KiB a CPU of kernel.perf_event_mlock_kb",
                    quantity_size(limit.rlim_cur).text, allowance ? allowance : "?");

@@ -1,8 +1,8 @@
 /* Gathers the machine_facts of diagnose.h. */
-#include "base/file.h"
 #include "base/text.h"
 #include "recorder/events/diagnose.h"
 #include "recorder/events/pmus.h"
+#include "recorder/host/procfs.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -17,16 +17,15 @@
 /* Taken where /proc/sys is hidden. */
 #define USUAL_PARANOID 2
 
-/* The number after a label in /proc/self/status. */
-static uint64_t status_field(const char *status, const char *label)
+static uint64_t status_bits(const char *status, const char *key)
 {
-    const char *line = status ? strstr(status, label) : NULL;
-    return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+    const char *field = procfs_status_field(status, key);
+    return field ? strtoull(field, NULL, 16) : 0;
 }
 
 static bool in_user_namespace(void)
 {
-    AUTO_FREE char *map = file_read_text("/proc/self/uid_map");
+    AUTO_FREE char *map = host_read_text(&this_host, "/proc/self/uid_map");
     return map && !strstr(map, " 4294967295");
 }
 
@@ -54,7 +53,7 @@ static const char *hypervisor_name(void)
         {"/proc/cpuinfo", " hypervisor", "a hypervisor"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        AUTO_FREE char *text = file_read_text("%s", signs[i].file);
+        AUTO_FREE char *text = host_read_text(&this_host, "%s", signs[i].file);
         if (text && strstr(text, signs[i].mark))
             return signs[i].name;
     }
@@ -63,17 +62,17 @@ static const char *hypervisor_name(void)
 
 void machine_facts_read(struct machine_facts *facts)
 {
-    AUTO_FREE char *paranoid = file_read_text("/proc/sys/kernel/perf_event_paranoid");
-    AUTO_FREE char *status = file_read_text("/proc/self/status");
-    AUTO_FREE char *board = file_read_text("/sys/firmware/devicetree/base/model");
-    const uint64_t capabilities = in_user_namespace() ? 0 : status_field(status, "\nCapEff:");
+    AUTO_FREE char *paranoid = host_read_text(&this_host, "/proc/sys/kernel/perf_event_paranoid");
+    AUTO_FREE char *status = host_read_text(&this_host, "/proc/self/status");
+    AUTO_FREE char *board = host_read_text(&this_host, "/sys/firmware/devicetree/base/model");
+    const uint64_t capabilities = in_user_namespace() ? 0 : status_bits(status, "CapEff:");
     const bool answers = kernel_answers();
     CLEANUP(pmus_free) struct pmus pmus;
     pmus_read(&pmus);
     *facts = (struct machine_facts){
         .has_perf = paranoid || answers,
         .paranoid = paranoid ? (int)strtol(paranoid, NULL, 10) : USUAL_PARANOID,
-        .filtered = status_field(status, "\nSeccomp:") && !answers,
+        .filtered = status_bits(status, "Seccomp:") && !answers,
         .perfmon = capabilities >> CAP_PERFMON & 1,
         .sys_admin = capabilities >> CAP_SYS_ADMIN & 1,
         .in_container = access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0,

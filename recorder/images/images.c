@@ -77,13 +77,14 @@ static bool try_path(struct image *image, const struct mapping_report *mapping, 
     return false;
 }
 
-static void open_image(struct image *image, uint32_t pid, const struct mapping_report *mapping)
+static void open_image(const struct host *host, struct image *image, uint32_t pid,
+                       const struct mapping_report *mapping)
 {
     text_vector paths = {0};
-    vector_push(&paths, text_format("/proc/%" PRIu32 "/root%s", pid, image->record.path));
-    vector_push(&paths, text_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-                                    mapping->start + mapping->size));
-    vector_push(&paths, text_format("/proc/%" PRIu32 "/exe", pid));
+    vector_push(&paths, host_path(host, "/proc/%" PRIu32 "/root%s", pid, image->record.path));
+    vector_push(&paths, host_path(host, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                  mapping->start, mapping->start + mapping->size));
+    vector_push(&paths, host_path(host, "/proc/%" PRIu32 "/exe", pid));
     vector_push(&paths, text_copy(image->record.path));
     image->record.identity = reported_identity(mapping);
     image->record.written = (struct written_as){0};
@@ -116,13 +117,13 @@ static struct image *find_file(struct images *images, uint32_t pid, const struct
     /* Without a build-id, a file that opens now need not be the one that would not open before. */
     if (!image || image->fd >= 0 || !mapping->build_id_size)
         image = add_image(images, key, IMAGE_FILE, path);
-    open_image(image, pid, mapping);
+    open_image(images->host, image, pid, mapping);
     return image->errnum == ENOEXEC && !mapping->build_id_size ? NULL : image;
 }
 
 static void use_own_vdso(struct image_record *record)
 {
-    AUTO_FREE char *maps = file_read_text("/proc/self/maps");
+    AUTO_FREE char *maps = host_read_text(&this_host, "/proc/self/maps");
     struct mapping_report own;
     for (char *rest = maps; mapping_next(&rest, &own);) {
         if (strcmp(own.path, "[vdso]") != 0 || own.size > IMAGE_MAX_CONTENTS)
@@ -140,7 +141,8 @@ static void use_own_vdso(struct image_record *record)
 /* Every process of our own word size has the vdso that we have. */
 static struct image *find_vdso(struct images *images, const struct mapping_report *mapping)
 {
-    const bool is_ours = (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+    const bool is_ours =
+        !host_is_absent(images->host) && (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
     struct image *image = known_image(images, is_ours);
     if (image)
         return image;

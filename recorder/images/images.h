@@ -5,7 +5,8 @@
 #include "base/id_map.h"
 #include "base/vector.h"
 #include "format/records.h"
-#include "recorder/images/mapping.h"
+#include "recorder/host/host.h"
+#include "recorder/host/mapping.h"
 #include "recorder/unwind/tables.h"
 
 struct image {
@@ -20,8 +21,9 @@ struct image {
     struct unwind_tables *tables;
 };
 
-/* All zero is empty. */
+/* Start with (struct images){.host = ...}. */
 struct images {
+    const struct host *host;
     VECTOR(struct image *) all;
     struct id_map by_key;
 };

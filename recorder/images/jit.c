@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "recorder/host/procfs.h"
 #include "recorder/images/jit_map.h"
-#include "recorder/procfs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,13 +38,14 @@ struct jit {
 struct jit *jits_add(struct jits *jits, uint32_t pid)
 {
     struct jit *jit = memory_new(1, sizeof *jit);
-    AUTO_FREE char *folder = text_format("/proc/%" PRIu32 "/root/tmp", pid);
-    jit->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    jit->file_name = text_format("perf-%" PRIu32 ".map", procfs_status_number(pid, "NSpid:", pid));
-    jit->owner = procfs_status_number(pid, "Uid:", 0);
+    jit->folder_fd =
+        host_open(jits->host, O_PATH | O_DIRECTORY | O_NOFOLLOW, "/proc/%" PRIu32 "/root/tmp", pid);
+    jit->file_name =
+        text_format("perf-%" PRIu32 ".map", procfs_status_number(jits->host, pid, "NSpid:", pid));
+    jit->owner = procfs_status_number(jits->host, pid, "Uid:", 0);
     struct procfs_stat status;
-    if (procfs_stat(pid, &status))
-        jit->started_unix_ns = status.started_unix_ns;
+    if (procfs_stat(jits->host, pid, &status))
+        jit->started_unix_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + status.started_boot_ns;
     /* Recordings of other runs and hosts are read together, and must not share instances. */
     if (!jits->last_instance)
         jits->last_instance = (clock_ns(CLOCK_REALTIME) + (uint64_t)getpid()) * UINT64_C(0x9e3779b97f4a7c15);

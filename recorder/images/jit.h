@@ -3,11 +3,13 @@
 
 #include "base/vector.h"
 #include "format/writer.h"
+#include "recorder/host/host.h"
 
 struct jit;
 
-/* All zero is empty. */
+/* Start with (struct jits){.host = ...}. */
 struct jits {
+    const struct host *host;
     VECTOR(struct jit *) all;
     uint64_t last_instance;
 };

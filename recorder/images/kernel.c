@@ -7,6 +7,7 @@
 #include "recorder/images/kallsyms.h"
 #include "symbols/elf_file.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -16,6 +17,7 @@ struct module {
 };
 
 struct kernel {
+    const struct host *host;
     struct image_record image;
     VECTOR(struct module) modules;
     struct interner module_names;
@@ -30,10 +32,12 @@ struct kernel {
     uint64_t slide;           /* from the file's addresses to the running kernel's */
 };
 
-static void *load_symbols(void *table)
+static void *load_symbols(void *argument)
 {
+    struct kernel *kernel = argument;
+    struct kallsyms *table = &kernel->symbols;
     kallsyms_free(table);
-    FILE *file = fopen("/proc/kallsyms", "re");
+    FILE *file = host_open_stream(kernel->host, "/proc/kallsyms");
     if (!file)
         return NULL;
     char buffer[BUFSIZ];
@@ -51,15 +55,16 @@ static void await_symbols(struct kernel *kernel)
     if (kernel->is_loading)
         pthread_join(kernel->loader, NULL);
     else if (!kernel->is_loaded)
-        load_symbols(&kernel->symbols);
+        load_symbols(kernel);
     kernel->is_loading = false;
     kernel->is_loaded = true;
 }
 
-struct kernel *kernel_new(void)
+struct kernel *kernel_new(const struct host *host)
 {
     struct kernel *kernel = memory_new(1, sizeof *kernel);
-    AUTO_FREE char *boot = file_read_text("/proc/sys/kernel/random/boot_id");
+    kernel->host = host;
+    AUTO_FREE char *boot = host_read_text(host, "/proc/sys/kernel/random/boot_id");
     kernel->image = (struct image_record){
         .kind = IMAGE_KERNEL, .path = "vmlinux", .instance = boot ? interner_hash(boot, strlen(boot)) : 0};
     return kernel;
@@ -77,9 +82,9 @@ void kernel_free(struct kernel *kernel)
     free(kernel);
 }
 
-static bool is_running_build(const struct identity *identity)
+static bool is_running_build(const struct kernel *kernel, const struct identity *identity)
 {
-    AUTO_CLOSE int fd = file_open_regular("/sys/kernel/notes");
+    AUTO_CLOSE int fd = host_open(kernel->host, O_RDONLY, "/sys/kernel/notes");
     uint8_t notes[4096];
     const ssize_t size = file_read_at(fd, notes, sizeof notes, 0);
     return size > 0 && identity->build_id_size &&
@@ -91,7 +96,7 @@ struct error *kernel_use_file(struct kernel *kernel, const char *path)
     CLEANUP(elf_file_release) struct elf_file *file = NULL;
     TRY(error_advise(elf_file_open(path, &file), "--vmlinux takes the kernel as an uncompressed ELF file"));
     const struct elf_section *text = elf_file_section(file, ".text");
-    if (!text || !is_running_build(&file->identity))
+    if (!text || !is_running_build(kernel, &file->identity))
         return error_new("%s is not the running kernel: its build-id is not the one in /sys/kernel/notes. "
                          "Kernel functions are named without --vmlinux too",
                          path);
@@ -129,7 +134,7 @@ static int compare_modules(const void *left, const void *right)
 
 static void read_modules(struct kernel *kernel)
 {
-    AUTO_FREE char *text = file_read_text("/proc/modules");
+    AUTO_FREE char *text = host_read_text(kernel->host, "/proc/modules");
     kernel->modules.count = 0;
     for (char *rest = text; rest;)
         add_module(kernel, strsep(&rest, "\n"));
@@ -163,7 +168,7 @@ struct frame kernel_frame(struct kernel *kernel, uint64_t address)
         identity_offset(&kernel->file.identity, address - kernel->slide, &offset))
         return (struct frame){.image = &kernel->file, .offset = offset};
     if (!kernel->is_loaded && !kernel->is_loading) {
-        kernel->is_loading = pthread_create(&kernel->loader, NULL, load_symbols, &kernel->symbols) == 0;
+        kernel->is_loading = pthread_create(&kernel->loader, NULL, load_symbols, kernel) == 0;
         if (!kernel->is_loading)
             await_symbols(kernel);
     }
@@ -176,7 +181,7 @@ enum name_answer kernel_find_name(struct kernel *kernel, const struct image_reco
 {
     await_symbols(kernel);
     if (kernel->has_changed && !is_in_text(kernel, address)) {
-        load_symbols(&kernel->symbols);
+        load_symbols(kernel);
         kernel->has_changed = false;
     }
     if (!kallsyms_find(&kernel->symbols, address, name))

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "format/writer.h"
+#include "recorder/host/host.h"
 
 struct kernel;
 
-struct kernel *kernel_new(void);
+struct kernel *kernel_new(const struct host *host);
 /* NULL is allowed. */
 void kernel_free(struct kernel *kernel);
 

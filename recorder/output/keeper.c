@@ -36,6 +36,7 @@ struct copy_job {
 };
 
 struct keeper {
+    const struct host *host;
     int parent_fd, folder_fd;
     const char *folder_name;
     uint64_t most_bytes;
@@ -196,7 +197,7 @@ static void keep_image(struct keeper *keeper, const struct copy_job *job)
     error_free(elf_file_from_fd(job->fd, job->path, &image));
     if (!image)
         return;
-    AUTO_FREE char *root = text_format("/proc/%" PRIu32 "/root", job->pid);
+    AUTO_FREE char *root = host_path(keeper->host, "/proc/%" PRIu32 "/root", job->pid);
     const struct debug_search search = {.root = is_at(job->fd, job->path) || access(root, X_OK) != 0 ? NULL
                                                                                                      : root};
     CLEANUP(elf_file_release)
@@ -238,10 +239,12 @@ static void *run_jobs(void *context)
     return NULL;
 }
 
-struct keeper *keeper_new(int parent_fd, const char *folder_name, uint64_t most_bytes)
+struct keeper *keeper_new(const struct host *host, int parent_fd, const char *folder_name,
+                          uint64_t most_bytes)
 {
     struct keeper *keeper = memory_new(1, sizeof *keeper);
-    *keeper = (struct keeper){.parent_fd = parent_fd,
+    *keeper = (struct keeper){.host = host,
+                              .parent_fd = parent_fd,
                               .folder_fd = folder_open_child(parent_fd, folder_name, false),
                               .folder_name = folder_name,
                               .most_bytes = most_bytes,

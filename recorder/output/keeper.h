@@ -5,12 +5,14 @@
 
 #include "base/vector.h"
 #include "format/records.h"
+#include "recorder/host/host.h"
 
 struct keeper;
 
-/* The folder is made when it is first needed; what it holds already counts. Both arguments must outlive
+/* The folder is made when it is first needed; what it holds already counts. The arguments must outlive
  * the keeper. */
-struct keeper *keeper_new(int parent_fd, const char *folder_name, uint64_t most_bytes);
+struct keeper *keeper_new(const struct host *host, int parent_fd, const char *folder_name,
+                          uint64_t most_bytes);
 /* Waits for the copies. NULL is allowed. */
 void keeper_free(struct keeper *keeper);
 

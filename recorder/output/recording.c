@@ -27,7 +27,11 @@ static struct error *about_file(const struct recording *recording, struct error 
 
 struct error *recording_open(struct recording *recording, const struct recording_options *options)
 {
-    *recording = (struct recording){.images_bytes = options->images_bytes, .kernel = kernel_new()};
+    *recording = (struct recording){.host = options->host,
+                                    .images_bytes = options->images_bytes,
+                                    .images.host = options->host,
+                                    .kernel = kernel_new(options->host),
+                                    .jits.host = options->host};
     TRY(about_file(recording, session_open(&recording->session, &options->session)));
     if (options->vmlinux)
         TRY(kernel_use_file(recording->kernel, options->vmlinux));
@@ -57,13 +61,9 @@ struct error *recording_begin_run(struct recording *recording, const struct run_
     TRY(about_file(recording, writer_begin_run(recording->writer, run)));
     TRY(about_file(recording, session_commit(session)));
     if (!recording->keeper)
-        recording->keeper = keeper_new(session->folder_fd, session->images_name, recording->images_bytes);
+        recording->keeper =
+            keeper_new(recording->host, session->folder_fd, session->images_name, recording->images_bytes);
     return NULL;
-}
-
-struct writer *recording_writer(struct recording *recording)
-{
-    return recording->writer;
 }
 
 struct image_record *recording_image(struct recording *recording, const char *path)

@@ -9,6 +9,7 @@
 #include "recorder/output/session.h"
 
 struct recording_options {
+    const struct host *host; /* where the recorded processes run */
     struct session_options session;
     uint64_t ring_bytes, images_bytes;
     const char *vmlinux; /* or NULL */
@@ -16,6 +17,7 @@ struct recording_options {
 };
 
 struct recording {
+    const struct host *host;
     struct session session;
     struct writer *writer;
     struct keeper *keeper; /* NULL until a run has begun */
@@ -32,9 +34,6 @@ MUST_CHECK struct error *recording_close(struct recording *recording);
 
 /* Call it once the command has started, since the first call rotates the earlier recording away. */
 MUST_CHECK struct error *recording_begin_run(struct recording *recording, const struct run_record *run);
-
-/* For samples, notes, flushes and the end of the run. */
-struct writer *recording_writer(struct recording *recording);
 
 /* The image that is at this path now, of which a copy is kept. It lives as long as the recording. Never
  * NULL: a file that cannot be read gives an image whose identity is unknown. */

@@ -1,8 +1,8 @@
 #include "recorder/perf/drain.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "recorder/events/event.h"
+#include "recorder/host/host.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -89,7 +89,7 @@ static struct error *add_rings(struct drain *drain, const struct perf_event_attr
 
 static uint64_t read_clock_offset_ns(void)
 {
-    AUTO_FREE char *offsets = file_read_text("/proc/self/timens_offsets");
+    AUTO_FREE char *offsets = host_read_text(&this_host, "/proc/self/timens_offsets");
     char *at = offsets ? strstr(offsets, "monotonic") : NULL;
     if (!at)
         return 0;

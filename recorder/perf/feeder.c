@@ -1,5 +1,9 @@
 #include "recorder/perf/feeder.h"
 
+#include "base/text.h"
+
+#define MOST_DETACHED_NOTES 3
+
 void feeder_add_id(struct feeder *feeder, uint64_t id, uint32_t event)
 {
     id_map_put(&feeder->by_id, id, (uint32_t)feeder->event_of.count);
@@ -44,6 +48,20 @@ static void lose(struct feeder *feeder, bool is_side_band, uint64_t count)
     (is_side_band ? pipeline_lose_side_band : pipeline_lose_samples)(feeder->pipeline, count);
 }
 
+/* The kernel takes a task's events away at an exec that gains privileges, and announces that as an exit. */
+static void feed_exit(struct feeder *feeder, struct task_id task)
+{
+    const char *unstarted = pipeline_exit(feeder->pipeline, task);
+    if (!unstarted || !feeder->follows_tasks || feeder->detached_count >= MOST_DETACHED_NOTES)
+        return;
+    feeder->detached_count++;
+    AUTO_FREE char *note = text_format("%s and its children were not sampled: the kernel stops sampling a "
+                                       "program that gains privileges (setuid) "
+                                       "or cannot be read. Record it system-wide, with sudo prec -s COMMAND.",
+                                       unstarted);
+    pipeline_note(feeder->pipeline, note);
+}
+
 static void feed_side_band(struct feeder *feeder, const struct queued *record, struct side_band *parsed)
 {
     struct pipeline *pipeline = feeder->pipeline;
@@ -64,7 +82,7 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         break;
     case PERF_RECORD_EXIT:
         forget_beliefs(feeder, parsed->task.tid);
-        pipeline_exit(pipeline, parsed->task);
+        feed_exit(feeder, parsed->task);
         break;
     case PERF_RECORD_LOST:
         *(record->is_side_band ? &feeder->announced_side_band : &feeder->announced_samples) += parsed->lost;

@@ -14,12 +14,14 @@ struct feeder {
     size_t chain_limit;
     uint64_t clock_offset_ns;
     bool has_build_ids;
-    bool is_nested; /* we are in a PID namespace, so pid 0 is a task outside it */
+    bool follows_tasks; /* the events are on tasks, and not on CPUs */
+    bool is_nested;     /* we are in a PID namespace, so pid 0 is a task outside it */
     /* A thread that is born during an attach may inherit an event and be given one of its own too. Each
      * sees all of the thread, so only the first that is heard from on each CPU is believed. */
     bool may_overlap;
 
     uint64_t announced_samples, announced_side_band; /* the losses that PERF_RECORD_LOST has told of */
+    unsigned detached_count;
     struct id_map by_id, believed;
     id_vector event_of;
     struct order order;

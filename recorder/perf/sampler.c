@@ -1,13 +1,12 @@
 #include "recorder/perf/sampler.h"
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/events/diagnose.h"
+#include "recorder/host/procfs.h"
 #include "recorder/perf/drain.h"
 #include "recorder/perf/feeder.h"
 #include "recorder/perf/sizing.h"
-#include "recorder/procfs.h"
 #include "recorder/unwind/unwinder.h"
 
 #include <errno.h>
@@ -31,7 +30,7 @@ struct opened {
 };
 
 struct sampler {
-    struct source source;
+    struct sample_source source;
     struct sampler_request request;
     struct perf_event_attr side_band_attr, sample_attr;
     VECTOR(struct opened) opened;
@@ -116,13 +115,15 @@ static void prepare_feeder(struct sampler *sampler)
             .sample_type = sampler->sample_attr.sample_type | (event->period ? 0 : PERF_SAMPLE_PERIOD),
             .period = event->period,
             .register_count = (unsigned)__builtin_popcountll(sampler->sample_attr.sample_regs_user)};
-    AUTO_FREE char *chain_limit = file_read_text("/proc/sys/kernel/perf_event_max_stack");
+    AUTO_FREE char *chain_limit = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_stack");
     struct stat space;
     feeder->cpus = &sampler->request.target->online_cpus;
     feeder->chain_limit = chain_limit ? strtoul(chain_limit, NULL, 10) : PERF_MAX_STACK_DEPTH;
     feeder->clock_offset_ns = drain_clock_offset_ns(sampler->drain);
     feeder->has_build_ids = sampler->side_band_attr.build_id;
-    feeder->is_nested = stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != INITIAL_PID_NAMESPACE_INODE;
+    feeder->is_nested =
+        host_stat(&this_host, &space, "/proc/self/ns/pid") && space.st_ino != INITIAL_PID_NAMESPACE_INODE;
+    feeder->follows_tasks = sampler->side_band_attr.inherit;
     feeder->may_overlap = sampler->request.target->pids.count;
 }
 
@@ -207,7 +208,7 @@ static struct error *open_on(struct sampler *sampler, struct event_target on)
 static struct error *attach_new_threads(struct sampler *sampler, uint32_t pid, struct id_map *attached)
 {
     CLEANUP(id_vector_free) id_vector tids = {0};
-    procfs_list_threads(pid, &tids);
+    procfs_list_threads(&this_host, pid, &tids);
     sampler->vanished = 0;
     vector_each(tid, &tids) {
         if (id_map_get(attached, *tid) != NO_ID)
@@ -245,9 +246,9 @@ static struct error *watch_system(struct sampler *sampler)
     TRY(open_on(sampler,
                 (struct event_target){.tid = is_cgroup ? target->cgroup_fd : -1, .is_cgroup = is_cgroup}));
     CLEANUP(id_vector_free) id_vector pids = {0};
-    procfs_list_processes(&pids);
+    procfs_list_processes(&this_host, &pids);
     vector_each(pid, &pids) {
-        AUTO_FREE char *cgroup = is_cgroup ? procfs_cgroup(*pid) : NULL;
+        AUTO_FREE char *cgroup = is_cgroup ? procfs_cgroup(&this_host, *pid) : NULL;
         if (!is_cgroup || (cgroup && text_starts_with(cgroup, target->cgroup_name)))
             pipeline_scan(sampler->feeder.pipeline, *pid);
     }
@@ -272,7 +273,7 @@ static struct error *start(struct sampler *sampler, text_vector *notices)
     return sampler->request.target->system_wide ? watch_system(sampler) : NULL;
 }
 
-static void set_sampling(struct source *source, bool on)
+static void set_sampling(struct sample_source *source, bool on)
 {
     struct sampler *sampler = (struct sampler *)source;
     if (on != sampler->is_sampling)
@@ -282,11 +283,16 @@ static void set_sampling(struct source *source, bool on)
     sampler->is_sampling = on;
 }
 
-static void work(struct source *source)
+static void feed(struct sampler *sampler)
 {
-    struct sampler *sampler = (struct sampler *)source;
     if (drain_take(sampler->drain, &sampler->queue))
         feeder_feed(&sampler->feeder, &sampler->queue);
+}
+
+static struct error *work(struct sample_source *source)
+{
+    feed((struct sampler *)source);
+    return NULL;
 }
 
 /* A loss at the very end is never announced in a ring. */
@@ -318,7 +324,7 @@ static void sampler_free(struct sampler *sampler)
     free(sampler);
 }
 
-static void close_source(struct source *source)
+static void close_source(struct sample_source *source)
 {
     struct sampler *sampler = (struct sampler *)source;
     set_sampling(source, false);
@@ -326,16 +332,17 @@ static void close_source(struct source *source)
         if (opened->is_side_band)
             ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
     drain_stop(sampler->drain);
-    work(source);
+    feed(sampler);
     count_last_losses(sampler);
     sampler_free(sampler);
 }
 
 struct error *sampler_open(struct sampler_request *request, struct pipeline *pipeline, text_vector *notices,
-                           struct source **source)
+                           struct sample_source **source)
 {
     struct sampler *sampler = memory_new(1, sizeof *sampler);
-    sampler->source = (struct source){.set_sampling = set_sampling, .work = work, .close = close_source};
+    sampler->source =
+        (struct sample_source){.set_sampling = set_sampling, .work = work, .close = close_source};
     sampler->request = *request;
     sampler->feeder.pipeline = pipeline;
     struct error *error = start(sampler, notices);

@@ -4,8 +4,8 @@
 
 #include "recorder/events/choose.h"
 #include "recorder/pipeline/pipeline.h"
-#include "recorder/source.h"
-#include "recorder/target.h"
+#include "recorder/pipeline/source.h"
+#include "recorder/target/target.h"
 
 /* What it points to must outlive the source. */
 struct sampler_request {
@@ -21,4 +21,4 @@ struct sampler_request {
 
 /* Scans the processes that are running already, and appends what the user should be told to notices. */
 MUST_CHECK struct error *sampler_open(struct sampler_request *request, struct pipeline *pipeline,
-                                      text_vector *notices, struct source **source);
+                                      text_vector *notices, struct sample_source **source);

@@ -11,9 +11,12 @@ struct mapping {
     struct image *image; /* NULL for code that no file backs */
 };
 
-typedef VECTOR(struct mapping) address_space; /* sorted, without overlaps */
+struct address_space {
+    VECTOR(struct mapping) mappings; /* sorted, without overlaps */
+};
 
-void address_space_add(address_space *space, struct mapping mapping);
+void address_space_add(struct address_space *space, struct mapping mapping);
 /* NULL if none holds the address. Valid until the next change. */
-const struct mapping *address_space_find(const address_space *space, uint64_t address);
-void address_space_copy(address_space *to, const address_space *from);
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+void address_space_copy(struct address_space *to, const struct address_space *from);
+void address_space_free(struct address_space *space);

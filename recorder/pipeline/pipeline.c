@@ -2,35 +2,25 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "recorder/output/recording.h"
-#include "recorder/pipeline/tasks.h"
+#include "recorder/pipeline/idle.h"
+#include "recorder/pipeline/resolver.h"
 #include "recorder/regions/channel.h"
-#include "recorder/unwind/unwinder.h"
 
 #include <linux/perf_event.h>
-
-#define IDLE_SPAN_US 250000
-#define MOST_DETACHED_NOTES 3
 
 struct pipeline {
     struct recording *recording;
     struct tasks tasks;
-    enum run_mode mode;
-    struct unwinder *unwinder; /* NULL for flat samples */
+    struct resolver resolver;
     struct channel *channel;
     uint64_t start_ns;
     struct pipeline_counts counts;
     struct error *error;
     text_vector notes; /* held until a flush, since they may come before the run has begun */
-    unsigned detached_count;
-    bool has_seen_32_bit, has_seen_exec;
+    bool has_begun, has_seen_32_bit, has_seen_exec;
 
-    struct image_record unmapped;
     struct thread_record idle_thread, foreign_thread, ended_thread;
-    /* Idle samples are added up, in a row for each CPU and event. */
-    VECTOR(struct sample) idle;
-    struct id_map idle_rows;
-    VECTOR(struct frame) frames;
+    struct idle_sums idle;
     /* Samples from inside an exec wait here until the new executable is known. They own their chains. */
     VECTOR(struct raw_sample) held;
 };
@@ -40,18 +30,17 @@ static struct thread_record stand_in(const char *name, uint32_t flags)
     return (struct thread_record){.flags = flags, .name = name, .process_name = name};
 }
 
-struct pipeline *pipeline_new(struct recording *recording, enum run_mode mode, enum stack_mode stacks)
+struct pipeline *pipeline_new(struct recording *recording, enum stack_mode stacks)
 {
     struct pipeline *pipeline = memory_new(1, sizeof *pipeline);
-    *pipeline = (struct pipeline){.recording = recording,
-                                  .tasks = {.images = &recording->images, .jits = &recording->jits},
-                                  .mode = mode,
-                                  .unwinder = stacks == STACKS_NONE ? NULL : unwinder_new(stacks),
-                                  .start_ns = UINT64_MAX,
-                                  .unmapped = {.kind = IMAGE_UNMAPPED, .path = "[unknown]"},
-                                  .idle_thread = stand_in("[idle]", THREAD_KERNEL | THREAD_IDLE),
-                                  .foreign_thread = stand_in("[other PID namespace]", 0),
-                                  .ended_thread = stand_in("[exited]", 0)};
+    *pipeline = (struct pipeline){
+        .recording = recording,
+        .tasks = {.host = recording->host, .images = &recording->images, .jits = &recording->jits},
+        .start_ns = UINT64_MAX,
+        .idle_thread = stand_in("[idle]", THREAD_KERNEL | THREAD_IDLE),
+        .foreign_thread = stand_in("[other PID namespace]", 0),
+        .ended_thread = stand_in("[exited]", 0)};
+    resolver_init(&pipeline->resolver, recording, &pipeline->tasks, stacks);
     return pipeline;
 }
 
@@ -60,22 +49,37 @@ void pipeline_free(struct pipeline *pipeline)
     if (!pipeline)
         return;
     tasks_free(&pipeline->tasks);
-    unwinder_free(pipeline->unwinder);
+    resolver_free(&pipeline->resolver);
     error_free(pipeline->error);
     text_vector_free(&pipeline->notes);
-    vector_free(&pipeline->idle);
-    id_map_free(&pipeline->idle_rows);
-    vector_free(&pipeline->frames);
+    idle_sums_free(&pipeline->idle);
     vector_each(raw, &pipeline->held)
         free((void *)raw->chain);
     vector_free(&pipeline->held);
     free(pipeline);
 }
 
-void pipeline_start(struct pipeline *pipeline, uint64_t start_ns, struct channel *channel)
+struct error *pipeline_begin_run(struct pipeline *pipeline, const struct run_record *run, uint64_t start_ns)
 {
+    TRY(recording_begin_run(pipeline->recording, run));
     pipeline->start_ns = start_ns;
+    pipeline->has_begun = true;
+    return NULL;
+}
+
+bool pipeline_has_begun(const struct pipeline *pipeline)
+{
+    return pipeline->has_begun;
+}
+
+void pipeline_follow_pauses(struct pipeline *pipeline, struct channel *channel)
+{
     pipeline->channel = channel;
+}
+
+void pipeline_abandon(struct pipeline *pipeline)
+{
+    pipeline->start_ns = UINT64_MAX;
 }
 
 static bool is_task(uint32_t pid)
@@ -104,18 +108,10 @@ void pipeline_rename(struct pipeline *pipeline, struct task_id task, const char 
         tasks_rename(&pipeline->tasks, task, name);
 }
 
-void pipeline_exit(struct pipeline *pipeline, struct task_id task)
+const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
 {
     const struct process *process = tasks_exit(&pipeline->tasks, task);
-    if (!process || !process->awaits_executable || process->is_stale || pipeline->mode == RUN_SYSTEM ||
-        pipeline->detached_count >= MOST_DETACHED_NOTES)
-        return;
-    pipeline->detached_count++;
-    AUTO_FREE char *note = text_format("%s and its children were not sampled: the kernel stops sampling a "
-                                       "program that gains privileges (setuid) "
-                                       "or cannot be read. Record it system-wide, with sudo prec -s COMMAND.",
-                                       process->name);
-    pipeline_note(pipeline, note);
+    return process && process->awaits_executable && !process->is_stale ? process->name : NULL;
 }
 
 void pipeline_map(struct pipeline *pipeline, uint32_t pid, const struct mapping_report *mapping)
@@ -154,90 +150,35 @@ static void write_sample(struct pipeline *pipeline, const struct sample *sample)
         error_free(error);
 }
 
-static void write_idle(struct pipeline *pipeline, struct sample *row)
+static void write_idle(struct pipeline *pipeline, struct sample sum)
 {
-    if (!row->count)
+    if (!sum.count)
         return;
-    struct sample sample = *row;
-    sample.frames = &(struct frame){.image = &pipeline->unmapped};
-    sample.frame_count = 1;
-    sample.thread = &pipeline->idle_thread;
-    write_sample(pipeline, &sample);
-    row->count = 0;
+    sum.frames = &(struct frame){.image = &pipeline->resolver.unmapped};
+    sum.frame_count = 1;
+    sum.thread = &pipeline->idle_thread;
+    write_sample(pipeline, &sum);
 }
 
-static void add_idle(struct pipeline *pipeline, struct sample sample)
+void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sample)
 {
-    const uint32_t id =
-        id_map_intern(&pipeline->idle_rows, id_pair(sample.cpu, sample.event), pipeline->idle.count);
-    if (id == pipeline->idle.count)
-        vector_resize(&pipeline->idle, id + 1);
-    struct sample *row = &pipeline->idle.items[id];
-    if (sample.time_us > row->time_us + IDLE_SPAN_US)
-        write_idle(pipeline, row);
-    if (row->count++)
-        row->weight += sample.weight;
-    else
-        *row = sample;
+    write_sample(pipeline, sample);
+    pipeline->counts.samples += sample->count;
+    pipeline->counts.by_event[sample->event] += sample->count;
 }
 
-/* process is NULL for a task that we cannot know. */
-static struct frame resolve(struct pipeline *pipeline, struct process *process, struct unwind_frame at,
-                            uint64_t time_ns)
+struct image_record *pipeline_image(struct pipeline *pipeline, const char *path)
 {
-    /* A call may be the last instruction of its mapping. */
-    const uint64_t inside = at.address - at.is_return;
-    const struct mapping *mapping =
-        process && !at.in_kernel ? address_space_find(&process->space, inside) : NULL;
-    struct frame frame;
-    if (at.in_kernel) {
-        frame = kernel_frame(pipeline->recording->kernel, at.address);
-    } else if (!mapping) {
-        return (struct frame){.image = &pipeline->unmapped};
-    } else if (mapping->image) {
-        recording_keep(pipeline->recording, mapping->image);
-        frame = (struct frame){.image = &mapping->image->record,
-                               .offset = at.address - mapping->start + mapping->offset};
-    } else {
-        frame = (struct frame){.image = jit_image(tasks_jit(&pipeline->tasks, process), inside, time_ns),
-                               .offset = at.address};
-    }
-    frame.is_return = at.is_return;
-    return frame;
+    return recording_image(pipeline->recording, path);
 }
 
-static bool find_mapping(void *context, uint64_t address, struct unwind_mapping *found)
+static void note_32_bit(struct pipeline *pipeline)
 {
-    const struct process *process = context;
-    const struct mapping *mapping = process ? address_space_find(&process->space, address) : NULL;
-    if (mapping)
-        *found = (struct unwind_mapping){mapping->start, mapping->end, mapping->offset,
-                                         mapping->image ? image_tables(mapping->image) : NULL};
-    return mapping;
-}
-
-static struct unwound_stack unwind(struct pipeline *pipeline, struct process *process,
-                                   const struct raw_sample *raw)
-{
-    const struct unwind_sample sample = {.ip = raw->ip,
-                                         .ip_in_kernel = raw->in_kernel,
-                                         .registers_abi = raw->register_abi,
-                                         .registers = raw->registers,
-                                         .stack = raw->stack,
-                                         .stack_size = raw->stack_size,
-                                         .stack_requested = raw->stack_requested,
-                                         .chain = raw->chain,
-                                         .chain_length = raw->chain_count,
-                                         .chain_limit = raw->chain_limit,
-                                         .is_kernel_thread = process && process->is_kernel};
-    const struct unwound_stack stack = unwinder_walk(pipeline->unwinder, &sample, find_mapping, process);
-    if (stack.is_32_bit && !pipeline->has_seen_32_bit) {
-        pipeline->has_seen_32_bit = true;
+    if (!pipeline->has_seen_32_bit)
         pipeline_note(pipeline,
                       "The stacks of 32-bit programs were walked by their frame pointers alone. For "
                       "whole ones, build those programs with -fno-omit-frame-pointer.");
-    }
-    return stack;
+    pipeline->has_seen_32_bit = true;
 }
 
 static struct sample sample_of(const struct pipeline *pipeline, const struct raw_sample *raw)
@@ -253,24 +194,18 @@ static struct sample sample_of(const struct pipeline *pipeline, const struct raw
 static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread)
 {
     struct process *process = thread ? thread->process : NULL;
-    const struct unwind_frame leaf = {.address = raw->ip, .in_kernel = raw->in_kernel};
-    const struct unwound_stack stack = pipeline->unwinder
-                                           ? unwind(pipeline, process, raw)
-                                           : (struct unwound_stack){.frames = &leaf, .count = 1};
-    vector_reserve(&pipeline->frames, stack.count);
-    for (size_t i = 0; i < stack.count; i++)
-        pipeline->frames.items[i] = resolve(pipeline, process, stack.frames[i], raw->time_ns);
+    const struct unwound_stack stack = resolver_unwind(&pipeline->resolver, process, raw);
+    if (stack.is_32_bit)
+        note_32_bit(pipeline);
 
     struct sample sample = sample_of(pipeline, raw);
     sample.thread = thread                       ? &thread->record
                     : raw->task.pid == PID_ENDED ? &pipeline->ended_thread
                                                  : &pipeline->foreign_thread;
-    sample.frames = pipeline->frames.items;
+    sample.frames = resolver_resolve(&pipeline->resolver, process, &stack, raw->time_ns);
     sample.frame_count = stack.count;
     sample.end = stack.end;
-    write_sample(pipeline, &sample);
-    pipeline->counts.samples++;
-    pipeline->counts.by_event[raw->event]++;
+    pipeline_resolved_sample(pipeline, &sample);
 }
 
 /* Only the kernel's part of the stack is kept: the user's is that of the program that has gone. */
@@ -309,7 +244,8 @@ void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
         (pipeline->channel && channel_is_paused(pipeline->channel, raw->time_ns)))
         return;
     if (raw->task.pid == PID_IDLE) {
-        add_idle(pipeline, sample_of(pipeline, raw));
+        const struct sample sample = sample_of(pipeline, raw);
+        write_idle(pipeline, idle_sums_add(&pipeline->idle, &sample));
         return;
     }
     const struct task_id task = {raw->task.pid, raw->task.tid == PID_ENDED ? raw->task.pid : raw->task.tid};
@@ -349,8 +285,10 @@ void pipeline_note(struct pipeline *pipeline, const char *text)
 struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *status, bool is_last)
 {
     release_held(pipeline, true);
-    vector_each(row, &pipeline->idle)
-        write_idle(pipeline, row);
+    vector_each(sum, &pipeline->idle.sums) {
+        write_idle(pipeline, *sum);
+        sum->count = 0;
+    }
     vector_each(note, &pipeline->notes)
         writer_add_note(pipeline->recording->writer, *note);
     text_vector_free(&pipeline->notes);

@@ -1,49 +1,24 @@
 /* What a source of samples feeds, in the order in which things happened. The pipeline follows tasks and
  * their maps, resolves and unwinds each sample against the maps of that moment, and hands it to the
  * writer. Ids are those of our own PID namespace, and times are CLOCK_MONOTONIC. A task that it was never
- * told of is looked up in /proc. No call keeps a pointer to its arguments. */
+ * told of is looked up on the recording's host. No call keeps a pointer to its arguments. */
 #pragma once
 
 #include "base/error.h"
 #include "format/records.h"
-#include "recorder/images/mapping.h"
+#include "recorder/host/mapping.h"
+#include "recorder/host/raw_sample.h"
 
 struct pipeline;
-
-/* What stands for a pid where there is none. */
-#define PID_IDLE 0
-#define PID_FOREIGN (UINT32_MAX - 1) /* a task outside our PID namespace */
-#define PID_ENDED UINT32_MAX         /* a task in the last steps of its exit */
-
-struct task_id {
-    uint32_t pid, tid;
-};
-
-struct raw_sample {
-    uint64_t time_ns;
-    struct task_id task;
-    uint32_t cpu;   /* or CPU_UNKNOWN */
-    uint32_t event; /* an index into the run's events */
-    uint64_t weight;
-    uint64_t ip;
-    bool in_kernel;
-
-    /* The rest is for stacks, and is laid out as perf_event_open gives it. */
-    const uint64_t *chain; /* with its PERF_CONTEXT_ markers; may be empty */
-    size_t chain_count;
-    size_t chain_limit;        /* the most addresses that a chain may have; 0 if unknown */
-    uint64_t register_abi;     /* PERF_SAMPLE_REGS_ABI_ */
-    const uint64_t *registers; /* those of the unwinder's mask, lowest bit first; NULL for none */
-    const uint8_t *stack;      /* from the user stack pointer up */
-    size_t stack_size, stack_requested;
-};
 
 /* A new thread where the pids are equal; otherwise a new process, with a copy of its parent's maps. */
 void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task_id child);
 /* Forgets the process's maps and its other threads. A NULL name is read from /proc. */
 void pipeline_exec(struct pipeline *pipeline, uint32_t pid, const char *name);
 void pipeline_rename(struct pipeline *pipeline, struct task_id task, const char *name);
-void pipeline_exit(struct pipeline *pipeline, struct task_id task);
+/* If the task was last seen starting an exec, returns the new program's name, which is valid until the next
+ * flush. Otherwise NULL. */
+const char *pipeline_exit(struct pipeline *pipeline, struct task_id task);
 /* The mapping replaces whatever it overlaps. */
 void pipeline_map(struct pipeline *pipeline, uint32_t pid, const struct mapping_report *mapping);
 
@@ -53,6 +28,10 @@ void pipeline_scan(struct pipeline *pipeline, uint32_t pid);
 bool pipeline_is_mapped(struct pipeline *pipeline, uint32_t pid, uint64_t address);
 
 void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *sample);
+/* For a source that knows its threads and frames already, as the simulator does. */
+void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sample);
+/* For such a sample: the image that is at this path now. See recording_image. */
+struct image_record *pipeline_image(struct pipeline *pipeline, const char *path);
 
 void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count);
 /* Also has every process scanned again before its next sample, even with a count of 0. */
@@ -64,18 +43,25 @@ void pipeline_kernel_changed(struct pipeline *pipeline);
 /* A sentence for writer_add_note. */
 void pipeline_note(struct pipeline *pipeline, const char *text);
 
+/* Begins the run in the recording. Call it before the first sample: start_ns is the run's time 0, and samples
+ * from before then are dropped. */
+MUST_CHECK struct error *pipeline_begin_run(struct pipeline *pipeline, const struct run_record *run,
+                                            uint64_t start_ns);
+
 /* The rest is for the owner of the pipeline. */
 
 struct channel;
 struct recording;
 
-struct pipeline *pipeline_new(struct recording *recording, enum run_mode mode, enum stack_mode stacks);
+struct pipeline *pipeline_new(struct recording *recording, enum stack_mode stacks);
 /* NULL is allowed. */
 void pipeline_free(struct pipeline *pipeline);
 
-/* Call it when the recording's run has begun, and before the first sample: start_ns is its time 0.
- * Samples from before then, or from while the channel (which may be NULL) says paused, are dropped. */
-void pipeline_start(struct pipeline *pipeline, uint64_t start_ns, struct channel *channel);
+/* Has the samples dropped that were taken while the channel said paused. It must outlive the pipeline. */
+void pipeline_follow_pauses(struct pipeline *pipeline, struct channel *channel);
+bool pipeline_has_begun(const struct pipeline *pipeline);
+/* Drops all further samples. */
+void pipeline_abandon(struct pipeline *pipeline);
 
 /* Whether a task that it knows of has not exited. A quick command can exit before its first record has
  * come; until then it counts as having tasks. */

@@ -1,12 +1,10 @@
 #include "recorder/pipeline/tasks.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define SWEEPS_AFTER_EXIT 2
 /* Now and then every thread is looked for, in case its exit was never heard of. */
@@ -82,28 +80,29 @@ static void name_thread(struct thread *thread, const char *name)
 
 static struct thread *read_thread(struct tasks *tasks, struct process *process, uint32_t tid)
 {
-    AUTO_FREE char *name = file_read_text("/proc/%" PRIu32 "/task/%" PRIu32 "/comm", process->pid, tid);
+    AUTO_FREE char *name =
+        host_read_text(tasks->host, "/proc/%" PRIu32 "/task/%" PRIu32 "/comm", process->pid, tid);
     struct thread *thread = thread_in(tasks, process, tid);
     if (!thread)
         thread = add_thread(tasks, process, tid, process->name);
     if (name)
         name_thread(thread, name);
-    else
+    else if (!host_is_absent(tasks->host))
         end_thread(thread);
     return thread;
 }
 
-static void place(struct process *process)
+static void place(const struct tasks *tasks, struct process *process)
 {
     process->is_placed = true;
-    AUTO_FREE char *cgroup = procfs_cgroup(process->pid);
+    AUTO_FREE char *cgroup = procfs_cgroup(tasks->host, process->pid);
     if (cgroup && (!process->cgroup || strcmp(cgroup, process->cgroup) != 0)) {
         free(process->cgroup);
         process->cgroup = text_copy(cgroup);
         process->version++;
     }
     if (cgroup && !process->knows_own_pid) {
-        process->own_pid = procfs_status_number(process->pid, "NSpid:", process->own_pid);
+        process->own_pid = procfs_status_number(tasks->host, process->pid, "NSpid:", process->own_pid);
         process->knows_own_pid = true;
         process->version++;
     }
@@ -131,11 +130,11 @@ static struct image *add_mapping(struct tasks *tasks, struct process *process, u
 /* False if this thread shows no maps, as a leader that has exited does not. */
 static bool read_maps(struct tasks *tasks, struct process *process, uint32_t tid)
 {
-    AUTO_FREE char *maps = file_read_text("/proc/%" PRIu32 "/maps", tid);
+    AUTO_FREE char *maps = host_read_text(tasks->host, "/proc/%" PRIu32 "/maps", tid);
     if (!maps || !*maps)
         return false;
-    AUTO_FREE char *executable = procfs_executable(tid);
-    process->space.count = 0;
+    AUTO_FREE char *executable = procfs_executable(tasks->host, tid);
+    process->space.mappings.count = 0;
     struct mapping_report mapping;
     for (char *rest = maps; mapping_next(&rest, &mapping);) {
         struct image *image = add_mapping(tasks, process, tid, &mapping);
@@ -144,7 +143,7 @@ static bool read_maps(struct tasks *tasks, struct process *process, uint32_t tid
             process->version++;
         }
     }
-    process->scanned_mappings = process->space.count;
+    process->scanned_mappings = process->space.mappings.count;
     process->awaits_executable = false;
     return true;
 }
@@ -153,11 +152,11 @@ static void scan(struct tasks *tasks, struct process *process)
 {
     process->is_stale = false;
     struct procfs_stat status;
-    if (!procfs_stat(process->pid, &status))
+    if (!procfs_stat(tasks->host, process->pid, &status))
         return;
     process->is_kernel = status.is_kernel;
     CLEANUP(id_vector_free) id_vector tids = {0};
-    procfs_list_threads(process->pid, &tids);
+    procfs_list_threads(tasks->host, process->pid, &tids);
     bool has_maps = process->is_kernel;
     vector_each(tid, &tids) {
         has_maps = has_maps || read_maps(tasks, process, *tid);
@@ -176,7 +175,7 @@ void tasks_scan(struct tasks *tasks, uint32_t pid)
     struct process *process = process_for(tasks, pid);
     scan(tasks, process);
     if (!process->knows_own_pid)
-        place(process);
+        place(tasks, process);
 }
 
 struct process *tasks_process(struct tasks *tasks, uint32_t pid)
@@ -198,7 +197,7 @@ struct thread *tasks_thread(struct tasks *tasks, struct task_id task)
     }
     struct process *process = thread->process;
     if (!process->is_placed)
-        place(process);
+        place(tasks, process);
     if (thread->version != process->version) {
         thread->version = process->version;
         thread->record = (struct thread_record){
@@ -223,7 +222,7 @@ static struct process *copy_process(struct tasks *tasks, const struct process *p
     child->cgroup = text_copy(parent->cgroup);
     child->application = parent->application;
     child->is_kernel = parent->is_kernel;
-    child->is_stale = !parent->is_kernel && !parent->space.count;
+    child->is_stale = !parent->is_kernel && !parent->space.mappings.count;
     address_space_copy(&child->space, &parent->space);
     return child;
 }
@@ -253,12 +252,12 @@ void tasks_exec(struct tasks *tasks, uint32_t pid, const char *name)
     leader->sweeps_ended = 0;
     jit_release(process->jit);
     process->jit = NULL;
-    process->space.count = 0;
+    process->space.mappings.count = 0;
     process->application = NULL;
     process->is_kernel = process->is_stale = false;
     process->awaits_executable = true;
     process->version++;
-    place(process);
+    place(tasks, process);
 }
 
 void tasks_rename(struct tasks *tasks, struct task_id task, const char *name)
@@ -303,16 +302,17 @@ bool tasks_any_alive(const struct tasks *tasks, bool must_be_runnable)
     struct procfs_stat status;
     vector_each(thread, &tasks->threads)
         if (!(*thread)->sweeps_ended &&
-            (!must_be_runnable || (procfs_stat((*thread)->record.tid, &status) && status.is_runnable)))
+            (!must_be_runnable ||
+             (procfs_stat(tasks->host, (*thread)->record.tid, &status) && status.state == 'R')))
             return true;
     return false;
 }
 
-static bool exists(const struct thread *thread)
+static bool has_vanished(const struct tasks *tasks, const struct thread *thread)
 {
-    AUTO_FREE char *path =
-        text_format("/proc/%" PRIu32 "/task/%" PRIu32, thread->record.pid, thread->record.tid);
-    return access(path, F_OK) == 0;
+    struct stat status;
+    return !host_is_absent(tasks->host) && !host_stat(tasks->host, &status, "/proc/%" PRIu32 "/task/%" PRIu32,
+                                                      thread->record.pid, thread->record.tid);
 }
 
 static void sweep_threads(struct tasks *tasks)
@@ -327,7 +327,7 @@ static void sweep_threads(struct tasks *tasks)
             free(thread);
             continue;
         }
-        if (checks && !thread->sweeps_ended && !exists(thread))
+        if (checks && !thread->sweeps_ended && has_vanished(tasks, thread))
             end_thread(thread);
         id_map_put(&tasks->by_tid, thread->record.tid, kept);
         tasks->threads.items[kept++] = thread;
@@ -338,7 +338,7 @@ static void sweep_threads(struct tasks *tasks)
 static void process_free(struct process *process)
 {
     jit_release(process->jit);
-    vector_free(&process->space);
+    address_space_free(&process->space);
     free(process->cgroup);
     free(process);
 }
@@ -355,10 +355,11 @@ void tasks_sweep(struct tasks *tasks)
             continue;
         }
         process->is_placed = false;
-        process->is_stale |= process->space.count > 2 * process->scanned_mappings + MAPPINGS_BEFORE_RESCAN;
+        process->is_stale |=
+            process->space.mappings.count > 2 * process->scanned_mappings + MAPPINGS_BEFORE_RESCAN;
         if (process->application)
             process->application->is_marked = true;
-        vector_each(mapping, &process->space)
+        vector_each(mapping, &process->space.mappings)
             if (mapping->image)
                 mapping->image->is_marked = true;
         id_map_put(&tasks->by_pid, process->pid, kept);

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "recorder/host/raw_sample.h"
 #include "recorder/images/images.h"
 #include "recorder/images/jit.h"
 #include "recorder/pipeline/address_space.h"
-#include "recorder/pipeline/pipeline.h"
 
 #define TASK_NAME_BYTES 64
 
@@ -15,7 +15,7 @@ struct process {
     char name[TASK_NAME_BYTES];
     char *cgroup;
     struct image *application;
-    address_space space;
+    struct address_space space;
     struct jit *jit;
     size_t scanned_mappings;
     uint32_t thread_count;
@@ -35,8 +35,9 @@ struct thread {
     uint32_t sweeps_ended; /* 0 while it runs */
 };
 
-/* Start with (struct tasks){.images = ..., .jits = ...}. */
+/* Start with (struct tasks){.host = ..., .images = ..., .jits = ...}. */
 struct tasks {
+    const struct host *host;
     struct images *images;
     struct jits *jits;
     VECTOR(struct process *) processes;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -52,7 +52,7 @@ static bool is_epoll_wait(long number)
 
 static char *descriptor_path(pid_t tid, const struct system_call *call)
 {
-    return text_format("/proc/%d/fd/%d", tid, (int)call->arguments[ARGUMENT_FD]);
+    return host_path(&this_host, "/proc/%d/fd/%d", tid, (int)call->arguments[ARGUMENT_FD]);
 }
 
 static struct stat describe_descriptor(pid_t tid, const struct system_call *call)
@@ -103,7 +103,7 @@ static enum damage assess_short_count(pid_t tid, const struct system_call *call)
 /* An epoll_wait that lost its descriptor can still be made again if the process has only one it can be. */
 static bool recover_first_argument(pid_t tid, struct system_call *call)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/fd", tid);
+    AUTO_FREE char *path = host_path(&this_host, "/proc/%d/fd", tid);
     DIR *folder = is_epoll_wait(call->number) ? opendir(path) : NULL;
     if (!folder)
         return false;
@@ -159,7 +159,7 @@ void repair_begin(struct repair *repair, pid_t tid, const struct cpu_state *stat
     const enum damage damage = assess(tid, &call);
     if (damage == DAMAGE_NONE)
         return;
-    if (signal && procfs_has_handler((uint32_t)tid, signal)) {
+    if (signal && procfs_has_handler(&this_host, (uint32_t)tid, signal)) {
         repair->saw_true_interruption = true;
         return;
     }

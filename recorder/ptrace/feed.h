@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "recorder/launch.h"
 #include "recorder/pipeline/pipeline.h"
+#include "recorder/target/launch.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 #include "recorder/ptrace/maps.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/sorted.h"
+#include "recorder/host/host.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -29,7 +29,7 @@ static bool is_same(const struct mapping_report *left, const struct mapping_repo
 
 static struct maps read_current(uint32_t pid, pid_t tid)
 {
-    struct maps current = {.pid = pid, .text = file_read_text("/proc/%d/maps", tid)};
+    struct maps current = {.pid = pid, .text = host_read_text(&this_host, "/proc/%d/maps", tid)};
     struct mapping_report mapping;
     for (char *rest = current.text; mapping_next(&rest, &mapping);)
         vector_push(&current.mappings, mapping);
@@ -62,11 +62,9 @@ static bool is_in_place(const struct mapping_report *mapping, pid_t tid)
 {
     if (!mapping->inode)
         return true;
-    char link[80], path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
-             mapping->start + mapping->size);
-    const ssize_t length = readlink(link, path, sizeof path);
-    return length == (ssize_t)strlen(mapping->path) && memcmp(path, mapping->path, (size_t)length) == 0;
+    AUTO_FREE char *path = host_read_link(&this_host, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                          mapping->start, mapping->start + mapping->size);
+    return path && strcmp(path, mapping->path) == 0;
 }
 
 void maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)

@@ -26,7 +26,7 @@
 #define MOST_LEAVING_NS NS_PER_S
 
 struct ptrace_source {
-    struct source source;
+    struct sample_source source;
     struct pipeline *pipeline;
     struct launch *launch;
     struct feed feed;
@@ -151,7 +151,7 @@ static void *run_tracer(void *argument)
     return NULL;
 }
 
-static void set_sampling(struct source *source, bool on)
+static void set_sampling(struct sample_source *source, bool on)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
     if (self->switches % 2 != on) {
@@ -160,10 +160,11 @@ static void set_sampling(struct source *source, bool on)
     }
 }
 
-static void work(struct source *source)
+static struct error *work(struct sample_source *source)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
     feed_deliver(&self->feed, self->pipeline, self->launch);
+    return NULL;
 }
 
 static void install_handlers(struct ptrace_source *self)
@@ -186,7 +187,7 @@ static void release(struct ptrace_source *self)
     free(self);
 }
 
-static void close_source(struct source *source)
+static void close_source(struct sample_source *source)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
     self->must_leave = true;
@@ -196,7 +197,7 @@ static void close_source(struct source *source)
         terminal_say(
             "a write or recv was still blocked when tracing ended, and may have returned a short count. "
             "If the program does not retry those, check its output");
-    work(source);
+    feed_deliver(&self->feed, self->pipeline, self->launch);
     release(self);
 }
 
@@ -212,7 +213,7 @@ static struct error *start_thread(struct ptrace_source *self)
 }
 
 struct error *ptrace_source_open(const struct ptrace_options *options, struct pipeline *pipeline,
-                                 struct source **source)
+                                 struct sample_source **source)
 {
     if (options->period_ns < LEAST_PERIOD_NS)
         return error_new("ptrace-clock takes at most %" PRIu64
@@ -234,11 +235,11 @@ struct error *ptrace_source_open(const struct ptrace_options *options, struct pi
     }
     vector_each(pid, &options->target->pids)
         pipeline_scan(pipeline, *pid);
-    self->source = (struct source){.fd = self->feed.fd,
-                                   .reaps = true,
-                                   .set_sampling = set_sampling,
-                                   .work = work,
-                                   .close = close_source};
+    self->source = (struct sample_source){.fd = self->feed.fd,
+                                          .reaps = true,
+                                          .set_sampling = set_sampling,
+                                          .work = work,
+                                          .close = close_source};
     *source = &self->source;
     return NULL;
 }

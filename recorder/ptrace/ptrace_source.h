@@ -2,10 +2,10 @@
  * perf_event_open. Each sample weighs the CPU time that its thread used since the one before. */
 #pragma once
 
-#include "recorder/launch.h"
 #include "recorder/pipeline/pipeline.h"
-#include "recorder/source.h"
-#include "recorder/target.h"
+#include "recorder/pipeline/source.h"
+#include "recorder/target/launch.h"
+#include "recorder/target/target.h"
 
 struct ptrace_options {
     uint64_t period_ns;
@@ -18,4 +18,4 @@ struct ptrace_options {
 /* Its samples are of event 0. What the options point to, and the pipeline, must outlive the source. Only
  * one can be open at a time. Once it is closed, a command that still runs is for launch_wait. */
 MUST_CHECK struct error *ptrace_source_open(const struct ptrace_options *options, struct pipeline *pipeline,
-                                            struct source **source);
+                                            struct sample_source **source);

@@ -1,7 +1,7 @@
 #include "recorder/ptrace/sampler.h"
 
 #include "base/clock.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -18,14 +18,14 @@
 #define STOPS_SHARE_DIVISOR 25
 #define MOST_FRAME_BYTES (64 * MIB)
 
-void sampler_init(struct sampler *sampler, const struct ptrace_options *options, struct feed *feed)
+void sampler_init(struct ptrace_sampler *sampler, const struct ptrace_options *options, struct feed *feed)
 {
-    *sampler = (struct sampler){.options = *options, .feed = feed};
+    *sampler = (struct ptrace_sampler){.options = *options, .feed = feed};
     if (options->stacks == STACKS_DWARF && HAS_DWARF_WALKER)
         sampler->stack = memory_new(options->stack_size, 1);
 }
 
-void sampler_free(struct sampler *sampler)
+void sampler_free(struct ptrace_sampler *sampler)
 {
     memory_release(&sampler->stack);
 }
@@ -33,13 +33,14 @@ void sampler_free(struct sampler *sampler)
 void sampler_start(struct tracees *tracees)
 {
     vector_each(tracee, &tracees->all) {
-        struct thread_status status;
+        struct procfs_stat status;
         (*tracee)->charged_ns = tracee_read_times(*tracee).cpu_ns;
         (*tracee)->calls_ns = tracee_read_status(*tracee, &status) ? status.system_ns : 0;
     }
 }
 
-static void update_status(struct sampler *sampler, struct tracee *tracee, const struct thread_status *status)
+static void update_status(struct ptrace_sampler *sampler, struct tracee *tracee,
+                          const struct procfs_stat *status)
 {
     tracee->process->maps.may_be_stale |= status->faults != tracee->status.faults;
     if (strcmp(status->name, tracee->status.name) != 0)
@@ -47,14 +48,14 @@ static void update_status(struct sampler *sampler, struct tracee *tracee, const 
     tracee->status = *status;
 }
 
-static bool interrupt_if_running(struct sampler *sampler, struct tracee *tracee, uint64_t now_ns)
+static bool interrupt_if_running(struct ptrace_sampler *sampler, struct tracee *tracee, uint64_t now_ns)
 {
     const uint64_t turns = tracee_read_times(tracee).turns;
-    struct thread_status status;
+    struct procfs_stat status;
     if ((turns && turns == tracee->resting_turns) || !tracee_read_status(tracee, &status))
         return false;
-    tracee->asleep_since_ns = status.is_runnable ? 0 : now_ns;
-    if (status.is_runnable) {
+    tracee->asleep_since_ns = status.state == 'R' ? 0 : now_ns;
+    if (status.state == 'R') {
         tracee->turns_at_interrupt = turns;
         tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->task.tid, NULL, NULL) == 0;
     } else {
@@ -64,7 +65,7 @@ static bool interrupt_if_running(struct sampler *sampler, struct tracee *tracee,
     return tracee->is_interrupted;
 }
 
-size_t sampler_tick(struct sampler *sampler, struct tracees *tracees)
+size_t sampler_tick(struct ptrace_sampler *sampler, struct tracees *tracees)
 {
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     const size_t stride = 1 + tracees->all.count / SLEEPERS_PER_TICK;
@@ -90,7 +91,8 @@ uint64_t sampler_slept_ns(const struct tracee *tracee)
 static bool has_slept_lately(struct tracee *tracee)
 {
     const uint64_t before = tracee->sleeps;
-    tracee->sleeps = procfs_status_number(tracee->task.tid, "voluntary_ctxt_switches:", 0) - tracee->stops;
+    tracee->sleeps =
+        procfs_status_number(&this_host, tracee->task.tid, "voluntary_ctxt_switches:", 0) - tracee->stops;
     return (int64_t)(tracee->sleeps - before) > 0;
 }
 
@@ -119,7 +121,7 @@ static size_t read_memory(uint32_t tid, uint64_t address, void *bytes, size_t si
 }
 
 /* The caller's frame pointer, then the return address. */
-static bool read_record(const struct sampler *sampler, uint64_t address, uint64_t record[2])
+static bool read_record(const struct ptrace_sampler *sampler, uint64_t address, uint64_t record[2])
 {
     const struct raw_sample *sample = &sampler->sample;
     const size_t word = sampler->state.is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
@@ -136,7 +138,7 @@ static bool read_record(const struct sampler *sampler, uint64_t address, uint64_
 }
 
 /* What the kernel does for perf_event_open. */
-static void follow_frame_pointers(struct sampler *sampler)
+static void follow_frame_pointers(struct ptrace_sampler *sampler)
 {
     size_t count = 0;
     sampler->chain[count++] = (uint64_t)PERF_CONTEXT_USER;
@@ -153,7 +155,7 @@ static void follow_frame_pointers(struct sampler *sampler)
     sampler->sample.chain_limit = CHAIN_MOST_ADDRESSES;
 }
 
-static void capture_stack(struct sampler *sampler)
+static void capture_stack(struct ptrace_sampler *sampler)
 {
     struct raw_sample *sample = &sampler->sample;
     const struct cpu_state *state = &sampler->state;
@@ -168,7 +170,7 @@ static void capture_stack(struct sampler *sampler)
     follow_frame_pointers(sampler);
 }
 
-bool sampler_capture(struct sampler *sampler, struct tracee *tracee, const struct cpu_state *state)
+bool sampler_capture(struct ptrace_sampler *sampler, struct tracee *tracee, const struct cpu_state *state)
 {
     const struct thread_times times = tracee_read_times(tracee);
     const uint64_t period_ns = sampler->options.period_ns;
@@ -195,7 +197,7 @@ bool sampler_capture(struct sampler *sampler, struct tracee *tracee, const struc
     return true;
 }
 
-void sampler_submit(struct sampler *sampler, struct tracee *tracee)
+void sampler_submit(struct ptrace_sampler *sampler, struct tracee *tracee)
 {
     maps_refresh(&tracee->process->maps, (pid_t)tracee->task.tid, sampler->sample.ip, sampler->feed);
     feed_sample(sampler->feed, &sampler->sample);

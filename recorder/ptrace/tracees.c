@@ -8,16 +8,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Fields of the stat file, numbered as in proc(5). */
-enum {
-    FIELD_STATE = 3,
-    FIELD_MINOR_FAULTS = 10,
-    FIELD_MAJOR_FAULTS = 12,
-    FIELD_USER_TICKS = 14,
-    FIELD_SYSTEM_TICKS = 15,
-    FIELD_CPU = 39,
-};
-
 struct tracee *tracees_find(const struct tracees *tracees, pid_t tid)
 {
     const uint32_t id = id_map_get(&tracees->by_tid, (uint32_t)tid);
@@ -36,8 +26,7 @@ static struct traced_process *find_process(const struct tracees *tracees, uint32
 
 static int open_task_file(struct task_id task, const char *name)
 {
-    AUTO_FREE char *path = text_format("/proc/%" PRIu32 "/task/%" PRIu32 "/%s", task.pid, task.tid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return host_open(&this_host, O_RDONLY, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", task.pid, task.tid, name);
 }
 
 struct tracee *tracees_add(struct tracees *tracees, struct task_id task)
@@ -78,31 +67,6 @@ void tracees_free(struct tracees *tracees)
     id_map_free(&tracees->by_tid);
 }
 
-/* Takes the text of /proc/PID/task/TID/stat apart. */
-static bool thread_status_parse(const char *text, struct thread_status *status)
-{
-    /* The name may itself hold brackets and blanks. */
-    const char *name = strchr(text, '('), *at = strrchr(text, ')');
-    if (!name || !at || at < name || at[1] != ' ')
-        return false;
-    *status = (struct thread_status){.is_runnable = at[2] == 'R'};
-    snprintf(status->name, sizeof status->name, "%.*s", (int)(at - name - 1), name + 1);
-    const uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    for (int field = FIELD_STATE; (at = strchr(at + 1, ' ')); field++) {
-        if (field == FIELD_MINOR_FAULTS || field == FIELD_MAJOR_FAULTS) {
-            status->faults += strtoull(at, NULL, 10);
-        } else if (field == FIELD_USER_TICKS) {
-            status->user_ns = strtoull(at, NULL, 10) * tick_ns;
-        } else if (field == FIELD_SYSTEM_TICKS) {
-            status->system_ns = strtoull(at, NULL, 10) * tick_ns;
-        } else if (field == FIELD_CPU) {
-            status->cpu = (uint32_t)strtoul(at, NULL, 10);
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool read_text(int fd, char *text, size_t size)
 {
     const ssize_t length = pread(fd, text, size - 1, 0);
@@ -110,10 +74,10 @@ static bool read_text(int fd, char *text, size_t size)
     return length > 0;
 }
 
-bool tracee_read_status(const struct tracee *tracee, struct thread_status *status)
+bool tracee_read_status(const struct tracee *tracee, struct procfs_stat *status)
 {
     char text[1200];
-    return read_text(tracee->status_fd, text, sizeof text) && thread_status_parse(text, status);
+    return read_text(tracee->status_fd, text, sizeof text) && procfs_parse_stat(text, status);
 }
 
 struct thread_times tracee_read_times(const struct tracee *tracee)
@@ -125,7 +89,7 @@ struct thread_times tracee_read_times(const struct tracee *tracee)
     if (last)
         times = (struct thread_times){strtoull(text, NULL, 10), strtoull(last, NULL, 10)};
     /* A kernel without scheduler statistics has only its clock ticks. */
-    struct thread_status status;
+    struct procfs_stat status;
     if (!times.turns && tracee_read_status(tracee, &status))
         times.cpu_ns = status.user_ns + status.system_ns;
     return times;

@@ -2,22 +2,13 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "recorder/host/procfs.h"
 #include "recorder/ptrace/calls.h"
 #include "recorder/ptrace/maps.h"
-
-#define TRACEE_NAME_BYTES 16
 
 struct traced_process {
     struct maps maps;
     size_t thread_count;
-};
-
-struct thread_status {
-    char name[TRACEE_NAME_BYTES];
-    bool is_runnable;
-    uint32_t cpu;
-    uint64_t faults;
-    uint64_t user_ns, system_ns; /* in whole clock ticks */
 };
 
 struct thread_times {
@@ -29,7 +20,7 @@ struct tracee {
     struct task_id task;
     struct traced_process *process;
     int status_fd, times_fd;
-    struct thread_status status; /* as last read */
+    struct procfs_stat status; /* as last read */
     struct repair repair;
     bool is_interrupted; /* and has not stopped yet */
     bool is_ours;        /* the command, before its exec */
@@ -53,5 +44,5 @@ struct tracee *tracees_add(struct tracees *tracees, struct task_id task);
 void tracees_remove(struct tracees *tracees, struct tracee *tracee);
 void tracees_free(struct tracees *tracees);
 
-bool tracee_read_status(const struct tracee *tracee, struct thread_status *status);
+bool tracee_read_status(const struct tracee *tracee, struct procfs_stat *status);
 struct thread_times tracee_read_times(const struct tracee *tracee);

@@ -1,8 +1,8 @@
 #include "recorder/ptrace/tracer.h"
 
 #include "base/text.h"
-#include "recorder/procfs.h"
-#include "recorder/ptrace/permission.h"
+#include "recorder/host/procfs.h"
+#include "recorder/target/ptrace_permission.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -55,7 +55,7 @@ static struct error *attach_to_process(struct tracer *tracer, uint32_t pid)
     int errnum = ESRCH;
     for (bool found_more = true; found_more;) {
         found_more = false;
-        procfs_list_threads(pid, &tids);
+        procfs_list_threads(&this_host, pid, &tids);
         vector_each(tid, &tids) {
             if (tracees_find(&tracer->tracees, (pid_t)*tid))
                 continue;
@@ -85,8 +85,8 @@ struct error *tracer_attach(struct tracer *tracer)
 /* A new task's first stop may come before its parent's report of it, so that report is not used. */
 static struct tracee *add_newborn(struct tracer *tracer, uint32_t tid)
 {
-    const struct task_id task = {procfs_status_number(tid, "Tgid:", tid), tid};
-    const uint32_t parent = task.pid == tid ? procfs_status_number(tid, "PPid:", tid) : task.pid;
+    const struct task_id task = {procfs_status_number(&this_host, tid, "Tgid:", tid), tid};
+    const uint32_t parent = task.pid == tid ? procfs_status_number(&this_host, tid, "PPid:", tid) : task.pid;
     /* An orphan has another parent by now. The pipeline looks up what it was not told of. */
     if (task.pid != tid || tracees_find(&tracer->tracees, (pid_t)parent))
         feed_fork(tracer->feed, (struct task_id){parent, parent}, task);
@@ -95,9 +95,9 @@ static struct tracee *add_newborn(struct tracer *tracer, uint32_t tid)
 
 static void note_lost_privileges(struct tracer *tracer, const struct tracee *tracee)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/exe", (pid_t)tracee->task.pid);
     struct stat file;
-    if (geteuid() == 0 || stat(path, &file) != 0 || !(file.st_mode & (S_ISUID | S_ISGID)))
+    if (geteuid() == 0 || !host_stat(&this_host, &file, "/proc/%d/exe", (pid_t)tracee->task.pid) ||
+        !(file.st_mode & (S_ISUID | S_ISGID)))
         return;
     AUTO_FREE char *note =
         text_format("%s ran without its setuid or setgid privileges, which the kernel withholds "

@@ -6,7 +6,7 @@
 
 struct tracer {
     struct tracees tracees;
-    struct sampler sampler;
+    struct ptrace_sampler sampler;
     struct feed *feed;
     pid_t command; /* 0 if there is none, or it has ended */
     bool is_sampling, is_leaving;

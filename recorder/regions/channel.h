@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "recorder/simulate/costs.h"
+#include "recorder/events/costs.h"
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

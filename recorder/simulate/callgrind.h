@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "recorder/events/costs.h"
 #include "recorder/simulate/caches.h"
-#include "recorder/simulate/costs.h"
 
 #define CALLGRIND_MAX_THREAD 100000
 

@@ -14,9 +14,12 @@ struct placed_object {
 };
 
 struct converter {
+    struct sample_source source;
+    const struct simulation_request *request;
+    struct launch *launch;
     struct simulation *simulation;
     const struct simulated_selection *selection;
-    struct recording *recording;
+    struct pipeline *pipeline;
     struct run_record run;
     bool has_begun;
     struct image_record no_file;
@@ -41,7 +44,7 @@ static struct error *begin_run(struct converter *converter)
                                                    .description = event->description,
                                                    .flags = EVENT_SIMULATED | EVENT_USER};
     }
-    TRY(recording_begin_run(converter->recording, run));
+    TRY(pipeline_begin_run(converter->pipeline, run, 0));
     converter->has_begun = true;
     return NULL;
 }
@@ -67,8 +70,7 @@ static struct image_record *image_of(struct converter *converter, struct placed_
             converter->log->exec_unix_ns + (object->loaded->elapsed_ms + 1) * NS_PER_MS;
         struct stat status;
         const bool is_gone = stat(path, &status) != 0 || timespec_ns(status.st_ctim) > loaded_ns;
-        object->image =
-            is_gone ? changed_image(converter, path) : recording_image(converter->recording, path);
+        object->image = is_gone ? changed_image(converter, path) : pipeline_image(converter->pipeline, path);
     }
     return object->image;
 }
@@ -119,8 +121,8 @@ static struct placed_object *place_objects(struct converter *converter, const st
     return converter->objects.count ? vector_last(&converter->objects) : NULL;
 }
 
-static struct error *write_site(struct converter *converter, struct thread_record *thread,
-                                const struct simulated_site *site)
+static void write_site(struct converter *converter, struct thread_record *thread,
+                       const struct simulated_site *site)
 {
     const struct frame frame =
         site->object ? frame_in_object(converter, site) : frame_at_address(converter, site->address);
@@ -134,9 +136,8 @@ static struct error *write_site(struct converter *converter, struct thread_recor
                                       .frames = &frame,
                                       .frame_count = 1};
         if (count)
-            TRY(writer_add_sample(recording_writer(converter->recording), &sample));
+            pipeline_resolved_sample(converter->pipeline, &sample);
     }
-    return NULL;
 }
 
 static struct error *write_process(void *context, const struct valgrind_log *log,
@@ -158,14 +159,14 @@ static struct error *write_process(void *context, const struct valgrind_log *log
             thread.tid = tid;
             thread.written = (struct written_as){0};
         }
-        TRY(write_site(converter, &thread, &sites[index]));
+        write_site(converter, &thread, &sites[index]);
     }
     return NULL;
 }
 
-static struct error *end_run(struct converter *converter, const struct launch *launch, bool is_whole)
+static void finish(struct converter *converter, bool is_whole)
 {
-    struct writer *writer = recording_writer(converter->recording);
+    const struct launch *launch = converter->launch;
     text_vector *warnings = &converter->simulation->report.warnings;
     vector_each(image, &converter->changed_images)
         vector_push(warnings,
@@ -173,53 +174,59 @@ static struct error *end_run(struct converter *converter, const struct launch *l
                                 "no names. Leave it in place until prec has finished.",
                                 (*image)->path));
     if (!is_whole)
-        writer_add_note(writer, "The simulator's output was converted only in part. Simulate again.");
+        pipeline_note(converter->pipeline,
+                      "The simulator's output was converted only in part. Simulate again.");
     vector_each(warning, warnings)
-        writer_add_note(writer, *warning);
+        pipeline_note(converter->pipeline, *warning);
     /* The CPU times are the simulator's, and say nothing of the command. */
-    const struct run_status status = {
+    converter->source.status = (struct run_status){
         .flags = (is_whole ? RUN_EXITED : 0) | (converter->simulation->was_paused ? RUN_PARTIAL : 0),
         .wall_ns = launch->wall_ns,
         .exit_status = (uint64_t)launch->exit_status,
     };
-    return writer_end_run(writer, &status);
 }
 
-static void converter_free(struct converter *converter)
+static struct error *simulate(struct sample_source *source)
 {
+    struct converter *converter = (struct converter *)source;
+    converter->run.start_unix_us = clock_ns(CLOCK_REALTIME) / NS_PER_US;
+    const struct site_sink sink = {write_process, converter};
+    struct error *error = simulation_run(converter->simulation, converter->request, &sink, converter->launch);
+    if (!error)
+        error = begin_run(converter);
+    if (converter->has_begun)
+        finish(converter, !error);
+    source->is_exhausted = true;
+    return error;
+}
+
+static void close_source(struct sample_source *source)
+{
+    struct converter *converter = (struct converter *)source;
     vector_each(image, &converter->changed_images)
         free(*image);
     vector_free(&converter->changed_images);
     interner_free(&converter->changed_paths);
     vector_free(&converter->objects);
+    free(converter);
 }
 
-struct error *simulation_record(struct simulation *simulation, const struct simulation_request *request,
-                                const struct simulated_selection *selection, const struct run_record *facts,
-                                struct recording *recording, struct launch *launch)
+struct sample_source *simulation_source_open(struct simulation *simulation,
+                                             const struct simulation_request *request,
+                                             const struct simulated_selection *selection,
+                                             const struct run_record *facts, struct pipeline *pipeline,
+                                             struct launch *launch)
 {
-    CLEANUP(converter_free)
-    struct converter converter = {
+    struct converter *converter = memory_new(1, sizeof *converter);
+    *converter = (struct converter){
+        .source = {.work = simulate, .close = close_source},
+        .request = request,
+        .launch = launch,
         .simulation = simulation,
         .selection = selection,
-        .recording = recording,
+        .pipeline = pipeline,
         .run = *facts,
         .no_file = {.kind = IMAGE_UNMAPPED, .path = "[unknown]"},
     };
-    converter.run.start_unix_us = clock_ns(CLOCK_REALTIME) / NS_PER_US;
-    const struct site_sink sink = {write_process, &converter};
-    struct error *error = simulation_run(simulation, request, &sink, launch);
-    if (!error)
-        error = begin_run(&converter);
-    if (!simulation->description)
-        return error;
-
-    struct error *at_end = converter.has_begun ? end_run(&converter, launch, !error) : NULL;
-    if (error)
-        error_free(at_end);
-    else
-        error = at_end;
-    if (error)
-        launch->exit_status = EXIT_OWN_FAILURE;
-    return error;
+    return &converter->source;
 }

@@ -1,8 +1,8 @@
 /* Which of the simulated events -e asks for. */
 #pragma once
 
+#include "recorder/events/costs.h"
 #include "recorder/events/spec.h"
-#include "recorder/simulate/costs.h"
 
 struct simulated_selection {
     const struct simulated_event *events[SIMULATED_EVENT_COUNT];

@@ -1,10 +1,10 @@
 /* Runs a command under callgrind, and gathers what all its processes cost. */
 #pragma once
 
-#include "recorder/launch.h"
+#include "recorder/events/costs.h"
 #include "recorder/regions/channel.h"
 #include "recorder/simulate/caches.h"
-#include "recorder/simulate/costs.h"
+#include "recorder/target/launch.h"
 
 struct simulation_request {
     const struct signals *signals;

@@ -44,12 +44,12 @@ static bool is_marker(uint64_t entry)
 /* Takes the kernel's frames from the chain, and finds its user part. */
 static void split_chain(struct walk *walk)
 {
-    const struct unwind_sample *sample = walk->sample;
+    const struct raw_sample *sample = walk->sample;
     uint64_t context = 0;
     size_t addresses = 0;
-    if (sample->ip_in_kernel)
+    if (sample->in_kernel)
         walk->frames[walk->count++] = (struct unwind_frame){sample->ip, false, true};
-    for (size_t i = 0; i < sample->chain_length; i++) {
+    for (size_t i = 0; i < sample->chain_count; i++) {
         const uint64_t entry = sample->chain[i];
         if (is_marker(entry)) {
             if (walk->chain)
@@ -61,7 +61,7 @@ static void split_chain(struct walk *walk)
         if (context == (uint64_t)PERF_CONTEXT_USER) {
             if (walk->chain_length++ == 0)
                 walk->chain = &sample->chain[i];
-        } else if (context == (uint64_t)PERF_CONTEXT_KERNEL && sample->ip_in_kernel && addresses > 1 &&
+        } else if (context == (uint64_t)PERF_CONTEXT_KERNEL && sample->in_kernel && addresses > 1 &&
                    walk->count < MOST_KERNEL_FRAMES) {
             walk->frames[walk->count++] = (struct unwind_frame){entry, true, true};
         }
@@ -71,9 +71,9 @@ static void split_chain(struct walk *walk)
 
 static enum stack_end walk_user_code(const struct unwinder *unwinder, struct walk *walk)
 {
-    const struct unwind_sample *sample = walk->sample;
+    const struct raw_sample *sample = walk->sample;
     const bool has_registers = unwinder->mode == STACKS_DWARF && sample->registers &&
-                               sample->registers_abi == PERF_SAMPLE_REGS_ABI_64;
+                               sample->register_abi == PERF_SAMPLE_REGS_ABI_64;
     struct registers registers = {0};
     for (unsigned i = 0; has_registers && i < REGISTER_COUNT; i++)
         registers_set(&registers, sampled_registers[i], sample->registers[i]);
@@ -82,33 +82,33 @@ static enum stack_end walk_user_code(const struct unwinder *unwinder, struct wal
                              : walk->chain ? walk->chain[0]
                                            : sample->ip;
     /* An exiting task has lost its memory, and in exec the registers are still the old program's. */
-    if (sample->ip_in_kernel && !walk->chain && !(has_registers && sample->stack_size))
+    if (sample->in_kernel && !walk->chain && !(has_registers && sample->stack_size))
         return walk->chain_is_full ? STACK_CUT_DEPTH : STACK_CUT_NO_USER;
     if (!walk_push(walk, address, false))
-        return sample->ip_in_kernel ? STACK_CUT_NO_USER : STACK_CUT_NO_RULE;
+        return sample->in_kernel ? STACK_CUT_NO_USER : STACK_CUT_NO_RULE;
     return has_registers ? copy_walk(walk, &registers) : walk_chain(walk, 1, true);
 }
 
-struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct unwind_sample *sample,
-                                   mapping_finder *find_mapping, void *context)
+struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct raw_sample *sample,
+                                   const struct unwind_process *process)
 {
     struct walk walk = {
         .sample = sample,
-        .find_mapping = find_mapping,
-        .context = context,
+        .find_mapping = process->find_mapping,
+        .context = process->context,
         .fallback = unwinder->fallback,
         .start_sites = &unwinder->start_sites,
         .frames = unwinder->frames,
     };
     split_chain(&walk);
     enum stack_end end;
-    if (sample->is_kernel_thread)
+    if (process->is_kernel)
         end = walk.chain_is_full ? STACK_CUT_DEPTH : STACK_WHOLE;
     else
         end = walk_user_code(unwinder, &walk);
 
     /* A precise event's address is a little before the one in the registers, and is the one to charge. */
-    if (!sample->ip_in_kernel) {
+    if (!sample->in_kernel) {
         walk.frames[0] = (struct unwind_frame){sample->ip, false, false};
         walk.count += walk.count == 0;
     }
@@ -116,6 +116,6 @@ struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct unwin
         .frames = walk.frames,
         .count = walk.count,
         .end = end,
-        .is_32_bit = unwinder->mode == STACKS_DWARF && sample->registers_abi == PERF_SAMPLE_REGS_ABI_32,
+        .is_32_bit = unwinder->mode == STACKS_DWARF && sample->register_abi == PERF_SAMPLE_REGS_ABI_32,
     };
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/records.h"
+#include "recorder/host/raw_sample.h"
 #include "recorder/unwind/tables.h"
 
 /* For sample_regs_user. 0 on an architecture whose stacks only the kernel can walk: ask there for the
@@ -19,19 +20,11 @@ struct unwind_mapping {
  * is the place to make an image's tables, when they are first needed. */
 typedef bool mapping_finder(void *context, uint64_t address, struct unwind_mapping *mapping);
 
-/* The fields of a PERF_RECORD_SAMPLE. What was not asked for, or not given, is zero. */
-struct unwind_sample {
-    uint64_t ip;
-    bool ip_in_kernel;
-    uint64_t registers_abi;    /* PERF_SAMPLE_REGS_ABI_NONE, _32 or _64 */
-    const uint64_t *registers; /* one for each bit of unwinder_register_mask, lowest first */
-    const uint8_t *stack;
-    size_t stack_size;      /* dyn_size: the bytes that are valid */
-    size_t stack_requested; /* the record's size field */
-    const uint64_t *chain;  /* with its PERF_CONTEXT_ markers */
-    size_t chain_length;
-    size_t chain_limit; /* the most addresses that a chain may have (sample_max_stack); 0 if unknown */
-    bool is_kernel_thread;
+/* What a walk needs to know of the sampled process. */
+struct unwind_process {
+    mapping_finder *find_mapping;
+    void *context;
+    bool is_kernel; /* a kernel thread, which has no user stack */
 };
 
 struct unwind_frame {
@@ -55,5 +48,5 @@ struct unwinder *unwinder_new(enum stack_mode mode);
 /* NULL is allowed. */
 void unwinder_free(struct unwinder *unwinder);
 
-struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct unwind_sample *sample,
-                                   mapping_finder *find_mapping, void *context);
+struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct raw_sample *sample,
+                                   const struct unwind_process *process);

@@ -6,7 +6,7 @@
 #include "recorder/unwind/unwinder.h"
 
 struct walk {
-    const struct unwind_sample *sample;
+    const struct raw_sample *sample;
     mapping_finder *find_mapping;
     void *context;
     struct fallback *fallback;

@@ -25,12 +25,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     for (uint64_t ip = 0; ip < 512; ip += 4) {
         for (unsigned i = 0; i < REGISTER_COUNT; i++)
             registers[i] = sampled_registers[i] == REGISTER_PC ? ip : registers[i];
-        const struct unwind_sample sample = {.ip = ip,
-                                             .registers_abi = PERF_SAMPLE_REGS_ABI_64,
-                                             .registers = registers,
-                                             .stack = bytes,
-                                             .stack_size = size};
-        if (unwinder_walk(unwinder, &sample, find_mapping, tables).count - 1 >= STACK_MAX_FRAMES)
+        const struct raw_sample sample = {.ip = ip,
+                                          .register_abi = PERF_SAMPLE_REGS_ABI_64,
+                                          .registers = registers,
+                                          .stack = bytes,
+                                          .stack_size = size};
+        if (unwinder_walk(unwinder, &sample, &(struct unwind_process){find_mapping, tables, false}).count -
+                1 >=
+            STACK_MAX_FRAMES)
             abort();
     }
     unwind_tables_free(tables);

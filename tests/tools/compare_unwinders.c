@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "recorder/images/mapping.h"
+#include "recorder/host/mapping.h"
 #include "recorder/ptrace/cpu.h"
 #include "recorder/unwind/unwinder.h"
 
@@ -77,15 +77,16 @@ static bool find_mapping(void *context, uint64_t address, struct unwind_mapping 
 static void compare(struct comparison *self, const struct cpu_state *state)
 {
     static uint8_t stack[STACK_BYTES];
-    const struct unwind_sample sample = {
+    const struct raw_sample sample = {
         .ip = state->ip,
-        .registers_abi = PERF_SAMPLE_REGS_ABI_64,
+        .register_abi = PERF_SAMPLE_REGS_ABI_64,
         .registers = state->sampled,
         .stack = stack,
         .stack_size = read_memory(self->pid, state->stack_pointer, stack, sizeof stack),
         .stack_requested = sizeof stack,
     };
-    const struct unwound_stack ours = unwinder_walk(self->unwinder, &sample, find_mapping, self);
+    const struct unwound_stack ours =
+        unwinder_walk(self->unwinder, &sample, &(struct unwind_process){find_mapping, self, false});
     self->samples++;
     self->whole += ours.end == STACK_WHOLE;
 

@@ -44,7 +44,7 @@ static void core_types_share_the_time_and_devices_do_not(void **state)
 static void add_table(struct counts *run, const char *region, uint64_t count)
 {
     vector_push(&run->tables,
-                (struct count_table){region ? SCOPE_REGION : SCOPE_TOTAL, .name = text_copy(region),
+                (struct count_table){region ? BREAKDOWN_REGION : BREAKDOWN_TOTAL, .name = text_copy(region),
                                      .calls = 3, .of = {{true, count, 1}, {0}}});
 }
 

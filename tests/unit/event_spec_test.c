@@ -1,8 +1,8 @@
 /* The syntax of -e. */
 #include "base/text.h"
+#include "recorder/events/costs.h"
 #include "recorder/events/names.h"
 #include "recorder/events/spec.h"
-#include "recorder/simulate/costs.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

@@ -33,11 +33,15 @@ void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count)
 IGNORED(pipeline_fork, struct task_id parent, struct task_id child)
 IGNORED(pipeline_exec, uint32_t pid, const char *name)
 IGNORED(pipeline_rename, struct task_id task, const char *name)
-IGNORED(pipeline_exit, struct task_id task)
+IGNORED(pipeline_note, const char *text)
 IGNORED(pipeline_map, uint32_t pid, const struct mapping_report *mapping)
 IGNORED(pipeline_lose_side_band, uint64_t count)
 IGNORED(pipeline_throttle)
 IGNORED(pipeline_kernel_changed)
+const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
+{
+    return NULL;
+}
 /* NOLINTEND(misc-unused-parameters) */
 
 static void queue_sample(struct queue *queue, char ip, uint64_t id, uint32_t tid, uint32_t cpu)

@@ -1,8 +1,8 @@
 /* Address spaces, and the texts that name code: /proc/PID/maps, perf-PID.map and /proc/kallsyms. */
 #include "base/text.h"
+#include "recorder/host/mapping.h"
 #include "recorder/images/jit_map.h"
 #include "recorder/images/kallsyms.h"
-#include "recorder/images/mapping.h"
 #include "recorder/pipeline/address_space.h"
 
 #include <setjmp.h>
@@ -17,7 +17,7 @@ static void a_space_agrees_with_a_table_of_every_address(void **state)
     (void)state;
     unsigned seed = 1;
     for (int round = 0; round < 100; round++) {
-        address_space space = {0};
+        struct address_space space = {0};
         uint64_t offsets[ADDRESSES] = {0};
         for (uint64_t step = 1; step <= 20; step++) {
             const uint64_t start = rand_r(&seed) % (ADDRESSES - 50), end = start + rand_r(&seed) % 50;
@@ -29,7 +29,7 @@ static void a_space_agrees_with_a_table_of_every_address(void **state)
                 assert_int_equal(found ? found->offset + address - found->start : 0, offsets[address]);
             }
         }
-        vector_free(&space);
+        address_space_free(&space);
     }
 }
 

@@ -61,21 +61,22 @@ static struct unwound_stack walk(struct thread *thread, uint64_t ip, size_t size
                                  struct unwind_tables *tables)
 {
     set_register(thread, REGISTER_PC, ip);
-    const struct unwind_sample sample = {.ip = ip,
-                                         .registers_abi = PERF_SAMPLE_REGS_ABI_64,
-                                         .registers = thread->registers,
-                                         .stack = (const uint8_t *)thread->stack,
-                                         .stack_size = size,
-                                         .stack_requested = sizeof thread->stack};
-    return unwinder_walk(by_tables, &sample, find_mapping, tables);
+    const struct raw_sample sample = {.ip = ip,
+                                      .register_abi = PERF_SAMPLE_REGS_ABI_64,
+                                      .registers = thread->registers,
+                                      .stack = (const uint8_t *)thread->stack,
+                                      .stack_size = size,
+                                      .stack_requested = sizeof thread->stack};
+    return unwinder_walk(by_tables, &sample, &(struct unwind_process){find_mapping, tables, false});
 }
 
 TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_code)
 {
     const uint64_t chain[] = {
         PERF_CONTEXT_KERNEL, KERNEL, KERNEL + 1, PERF_CONTEXT_USER, CODE + 2, CODE + 3, 7, CODE + 4};
-    struct unwind_sample sample = {.ip = KERNEL, .ip_in_kernel = true, .chain = chain, .chain_length = 8};
-    const struct unwound_stack stack = unwinder_walk(by_chain, &sample, find_mapping, NULL);
+    struct raw_sample sample = {.ip = KERNEL, .in_kernel = true, .chain = chain, .chain_count = 8};
+    const struct unwound_stack stack =
+        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, false});
     const struct unwind_frame expected[] = {
         {KERNEL, false, true}, {KERNEL + 1, true, true}, {CODE + 2, false, false}, {CODE + 3, true, false}};
     assert_int_equal(stack.count, COUNT_OF(expected));
@@ -86,13 +87,17 @@ TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_co
     }
     assert_int_equal(stack.end, STACK_CUT_CHAIN);
 
-    sample.chain_length = 6;
+    sample.chain_count = 6;
     sample.chain_limit = 4;
-    assert_int_equal(unwinder_walk(by_chain, &sample, find_mapping, NULL).end, STACK_CUT_DEPTH);
-    sample.chain_length = 3;
-    assert_int_equal(unwinder_walk(by_tables, &sample, find_mapping, NULL).end, STACK_CUT_NO_USER);
-    sample.is_kernel_thread = true;
-    assert_int_equal(unwinder_walk(by_tables, &sample, find_mapping, NULL).end, STACK_WHOLE);
+    assert_int_equal(
+        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, false}).end,
+        STACK_CUT_DEPTH);
+    sample.chain_count = 3;
+    assert_int_equal(
+        unwinder_walk(by_tables, &sample, &(struct unwind_process){find_mapping, NULL, false}).end,
+        STACK_CUT_NO_USER);
+    const struct unwind_process kernel_thread = {find_mapping, NULL, true};
+    assert_int_equal(unwinder_walk(by_tables, &sample, &kernel_thread).end, STACK_WHOLE);
 }
 
 TEST(an_address_in_no_mapping_is_a_cut_stack_of_one_frame)

@@ -2,9 +2,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/events/probe.h"
-#include "recorder/events/survey.h"
-#include "recorder/ptrace/permission.h"
 #include "recorder/simulate/valgrind.h"
+#include "recorder/survey/survey.h"
+#include "recorder/target/ptrace_permission.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

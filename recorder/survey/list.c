@@ -1,11 +1,11 @@
 /* prec --list-events. */
 #include "base/escape.h"
 #include "base/text.h"
+#include "recorder/events/costs.h"
 #include "recorder/events/names.h"
 #include "recorder/events/probe.h"
-#include "recorder/events/survey.h"
 #include "recorder/events/vendor.h"
-#include "recorder/simulate/costs.h"
+#include "recorder/survey/survey.h"
 
 #include <strings.h>
 

@@ -1,4 +1,4 @@
-#include "recorder/signals.h"
+#include "recorder/target/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

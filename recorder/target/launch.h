@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "recorder/signals.h"
+#include "recorder/target/signals.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 /* A signal sent to the process group, as Ctrl-C and a shell's hangup are, reaches the command by itself;
  * one sent to the tool alone must be passed on. The receiver cannot tell the two apart, so a second child,
  * the witness, sits in the group and says whether it got the signal too. */
-#include "recorder/launch.h"
+#include "recorder/target/launch.h"
 
 #include "base/clock.h"
 

@@ -1,9 +1,8 @@
-#include "recorder/target.h"
+#include "recorder/target/target.h"
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,21 +38,21 @@ static bool holds(const id_vector *sorted, uint32_t id)
 bool target_is_alive(const struct target *target)
 {
     vector_each(pid, &target->pids)
-        if (procfs_is_running(*pid))
+        if (procfs_is_running(&this_host, *pid))
             return true;
     return false;
 }
 
 char *target_cgroup_mount(void)
 {
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    FILE *mounts = host_open_stream(&this_host, "/proc/self/mounts");
     if (!mounts)
         return NULL;
     char *path = NULL;
     for (const struct mntent *mount; !path && (mount = getmntent(mounts));)
         if (strcmp(mount->mnt_type, "cgroup2") == 0)
             path = text_copy(mount->mnt_dir);
-    endmntent(mounts);
+    fclose(mounts);
     return path;
 }
 
@@ -84,7 +83,7 @@ static struct error *open_cgroup(struct target *target)
 
 static struct error *resolve_cpus(struct target *target)
 {
-    AUTO_FREE char *online = file_read_text(ONLINE_CPUS_PATH);
+    AUTO_FREE char *online = host_read_text(&this_host, ONLINE_CPUS_PATH);
     if (online)
         TRY(quantity_parse_ids(online, &target->online_cpus));
     else
@@ -107,9 +106,9 @@ struct error *target_resolve(struct target *target, bool has_command)
                                           : "--system-wide");
     target->system_wide |= target->cgroup || (target->cpus.count && !target->pids.count && !has_command);
     vector_each(pid, &target->pids) {
-        if (!procfs_is_running(*pid))
+        if (!procfs_is_running(&this_host, *pid))
             return error_new("there is no running process %" PRIu32, *pid);
-        *pid = procfs_status_number(*pid, "Tgid:", *pid);
+        *pid = procfs_status_number(&this_host, *pid, "Tgid:", *pid);
     }
     sort_distinct(&target->pids);
     TRY(resolve_cpus(target));
@@ -133,7 +132,7 @@ bool target_has_cpu(const struct target *target, uint32_t cpu)
 
 bool target_gained_cpu(const struct target *target)
 {
-    AUTO_FREE char *text = file_read_text(ONLINE_CPUS_PATH);
+    AUTO_FREE char *text = host_read_text(&this_host, ONLINE_CPUS_PATH);
     CLEANUP(id_vector_free) id_vector online = {0};
     if (text)
         error_free(quantity_parse_ids(text, &online));

@@ -1,14 +1,14 @@
-/* One sampled run, from the hold of the command to its exit. */
+/* Drives a live source through one run, from the hold of the command to its exit. */
 #include "base/clock.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "recorder/command/job.h"
 #include "recorder/command/orphans.h"
-#include "recorder/launch.h"
+#include "recorder/host/procfs.h"
 #include "recorder/perf/sampler.h"
-#include "recorder/procfs.h"
 #include "recorder/ptrace/ptrace_source.h"
 #include "recorder/regions/channel.h"
+#include "recorder/target/launch.h"
 #include "recorder/unwind/unwinder.h"
 
 #include <poll.h>
@@ -22,15 +22,15 @@ struct attached_time {
     struct procfs_stat first, last;
 };
 
-struct run {
-    struct job *job;
+struct live_run {
+    struct prec_job *job;
     const struct prec_settings *settings;
     struct run_record record;
     bool has_command;
     struct launch launch;
     struct channel *channel;
     struct pipeline *pipeline;
-    struct source *source;
+    struct sample_source *source;
     VECTOR(struct attached_time) attached;
     struct orphans orphans;
 
@@ -40,7 +40,7 @@ struct run {
     bool is_sampling, is_cut_short;
 };
 
-static void say_once(const struct run *run, text_vector *notices)
+static void say_once(const struct live_run *run, text_vector *notices)
 {
     if (!run->job->run_count)
         vector_each(notice, notices)
@@ -48,7 +48,7 @@ static void say_once(const struct run *run, text_vector *notices)
     text_vector_free(notices);
 }
 
-static struct error *hold_command(struct run *run)
+static struct error *hold_command(struct live_run *run)
 {
     CLEANUP(text_vector_free) text_vector environment = {0};
     run->channel = channel_open(
@@ -60,7 +60,7 @@ static struct error *hold_command(struct run *run)
         &(struct launch_options){.words = run->settings->operands.words, .environment = &environment});
 }
 
-static struct error *open_source(struct run *run, text_vector *notices)
+static struct error *open_source(struct live_run *run, text_vector *notices)
 {
     const struct prec_settings *settings = run->settings;
     struct run_record *record = &run->record;
@@ -72,7 +72,7 @@ static struct error *open_source(struct run *run, text_vector *notices)
     }
     if (record->stacks == STACKS_DWARF)
         record->stack_size = settings->stack_size ? settings->stack_size : DEFAULT_STACK_BYTES;
-    run->pipeline = pipeline_new(&run->job->recording, record->mode, record->stacks);
+    run->pipeline = pipeline_new(&run->job->recording, record->stacks);
 
     const struct event *first = run->job->events.items;
     if (first->kind == KIND_PTRACE) {
@@ -96,27 +96,27 @@ static struct error *open_source(struct run *run, text_vector *notices)
     return NULL;
 }
 
-static void read_attached_times(struct run *run)
+static void read_attached_times(struct live_run *run)
 {
     for (size_t i = 0; i < run->attached.count; i++) {
         struct attached_time *time = &run->attached.items[i];
         struct procfs_stat now;
-        if (procfs_stat(run->settings->target.pids.items[i], &now) && now.user_ns >= time->last.user_ns &&
-            now.system_ns >= time->last.system_ns)
+        if (procfs_stat(&this_host, run->settings->target.pids.items[i], &now) &&
+            now.user_ns >= time->last.user_ns && now.system_ns >= time->last.system_ns)
             time->last = now;
         if (!run->is_sampling)
             time->first = time->last;
     }
 }
 
-static void start_sampling(struct run *run)
+static void start_sampling(struct live_run *run)
 {
     read_attached_times(run);
     run->source->set_sampling(run->source, true);
     run->is_sampling = true;
 }
 
-static struct error *begin(struct run *run)
+static struct error *begin(struct live_run *run)
 {
     const struct prec_settings *settings = run->settings;
     if (run->has_command)
@@ -138,13 +138,13 @@ static struct error *begin(struct run *run)
         start_sampling(run);
     if (run->has_command)
         TRY(launch_release(&run->launch));
-    TRY(recording_begin_run(&run->job->recording, &run->record));
-    pipeline_start(run->pipeline, run->start_ns, run->channel);
+    pipeline_follow_pauses(run->pipeline, run->channel);
+    TRY(pipeline_begin_run(run->pipeline, &run->record, run->start_ns));
     run->next_flush_ns = now_ns + FLUSH_INTERVAL_NS;
     return NULL;
 }
 
-static struct run_status current_status(struct run *run)
+static struct run_status current_status(struct live_run *run)
 {
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     const int64_t shift_us = (int64_t)((clock_ns(CLOCK_REALTIME) - (now_ns - run->start_ns)) / NS_PER_US -
@@ -176,7 +176,7 @@ static struct run_status current_status(struct run *run)
 }
 
 /* A launched command has the terminal to itself. */
-static void show_status(const struct run *run, uint64_t now_ns)
+static void show_status(const struct live_run *run, uint64_t now_ns)
 {
     if (run->has_command)
         return;
@@ -191,13 +191,13 @@ static void show_status(const struct run *run, uint64_t now_ns)
                         quantity_size(writer_file_bytes(run->job->recording.writer)).text);
 }
 
-static bool follows_orphans(struct run *run, uint64_t now_ns)
+static bool follows_orphans(struct live_run *run, uint64_t now_ns)
 {
     return run->record.mode == RUN_COMMAND && !run->launch.stop_signal &&
            orphans_follow(&run->orphans, run->pipeline, now_ns);
 }
 
-static bool has_ended(struct run *run, uint64_t now_ns)
+static bool has_ended(struct live_run *run, uint64_t now_ns)
 {
     if (run->has_command) {
         if (run->source->reaps)
@@ -219,7 +219,7 @@ static bool has_ended(struct run *run, uint64_t now_ns)
     return run->job->is_interrupted;
 }
 
-static void await_work(const struct run *run, uint64_t now_ns)
+static void await_work(const struct live_run *run, uint64_t now_ns)
 {
     const uint64_t until_ns = MIN(MIN(now_ns + CHECK_INTERVAL_NS, run->next_flush_ns),
                                   run->is_sampling ? run->end_ns : run->sampling_ns);
@@ -228,7 +228,7 @@ static void await_work(const struct run *run, uint64_t now_ns)
     poll(fds, COUNT_OF(fds), until_ns > now_ns ? (int)((until_ns - now_ns) / NS_PER_MS + 1) : 0);
 }
 
-static struct error *flush(struct run *run, struct run_status *status, bool is_last)
+static struct error *flush(struct live_run *run, struct run_status *status, bool is_last)
 {
     if (run->job->events.items[0].kind != KIND_PTRACE && target_gained_cpu(&run->settings->target))
         pipeline_note(run->pipeline,
@@ -237,10 +237,10 @@ static struct error *flush(struct run *run, struct run_status *status, bool is_l
     return pipeline_flush(run->pipeline, status, is_last);
 }
 
-static struct error *watch(struct run *run)
+static struct error *watch(struct live_run *run)
 {
     for (;;) {
-        run->source->work(run->source);
+        TRY(run->source->work(run->source));
         const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         if (!run->is_sampling && now_ns >= run->sampling_ns)
             start_sampling(run);
@@ -255,29 +255,14 @@ static struct error *watch(struct run *run)
     }
 }
 
-static void close_source(struct run *run)
+static void close_source(struct live_run *run)
 {
     if (run->source)
         run->source->close(run->source);
     run->source = NULL;
 }
 
-static void add_to_job(struct run *run, const struct run_status *status)
-{
-    struct job *job = run->job;
-    const struct pipeline_counts *counts = pipeline_counts(run->pipeline);
-    for (size_t i = 0; i < RUN_MAX_EVENTS; i++)
-        job->counts.by_event[i] += counts->by_event[i];
-    job->counts.samples += counts->samples;
-    job->counts.lost_samples += counts->lost_samples;
-    job->wall_ns += status->wall_ns;
-    job->cpu_ns += status->user_ns + status->system_ns;
-    job->knows_cpu_time = status->flags & RUN_CPU_TIMES;
-    job->is_partial |= (status->flags & RUN_PARTIAL) != 0;
-    job->run_count++;
-}
-
-static struct error *end(struct run *run)
+static struct error *end(struct live_run *run)
 {
     read_attached_times(run);
     struct run_status status = current_status(run);
@@ -289,28 +274,28 @@ static struct error *end(struct run *run)
             pipeline_note(run->pipeline, *warning);
         region_report_free(&report);
     }
-    add_to_job(run, &status);
+    job_add_run(run->job, pipeline_counts(run->pipeline), &status);
     return flush(run, &status, true);
 }
 
-static struct error *record(struct run *run)
+static struct error *record(struct live_run *run)
 {
     TRY(begin(run));
     TRY(watch(run));
     return end(run);
 }
 
-bool job_sample(struct job *job)
+bool job_record_live(struct prec_job *job)
 {
-    struct run run = {.job = job,
-                      .settings = job->settings,
-                      .record = job->facts,
-                      .has_command = job->settings->operands.count};
+    struct live_run run = {.job = job,
+                           .settings = job->settings,
+                           .record = job->facts,
+                           .has_command = job->settings->operands.count};
     struct error *error = record(&run);
     const bool is_running = run.launch.start_ns && !run.launch.exited;
     const bool never_ran = error && run.launch.exited && !run.launch.wall_ns;
     if (error && run.pipeline)
-        pipeline_start(run.pipeline, UINT64_MAX, NULL);
+        pipeline_abandon(run.pipeline);
     close_source(&run);
     if (error && run.next_flush_ns)
         error = error_advise(error, "What was written before can be read%s",

@@ -1,7 +1,7 @@
-#include "recorder/output/machine.h"
+#include "recorder/host/machine.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "recorder/host/host.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -11,7 +11,7 @@
  * read only that far, since the kernel is slow to describe many CPUs. */
 static char *cpu_fact(const char *key)
 {
-    FILE *file = fopen("/proc/cpuinfo", "re");
+    FILE *file = host_open_stream(&this_host, "/proc/cpuinfo");
     if (!file)
         return NULL;
     AUTO_FREE char *line = NULL;
@@ -40,7 +40,7 @@ static char *cpu_model(const char *architecture)
 
 static uint32_t cpu_mhz(void)
 {
-    AUTO_FREE char *khz = file_read_text("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
+    AUTO_FREE char *khz = host_read_text(&this_host, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
     if (khz)
         return (uint32_t)(strtoul(khz, NULL, 10) / 1000);
     AUTO_FREE char *mhz = cpu_fact("cpu MHz");
@@ -52,7 +52,7 @@ void machine_describe(struct run_record *run, struct interner *texts)
     struct utsname system = {0};
     uname(&system);
     AUTO_FREE char *model = cpu_model(system.machine);
-    AUTO_FREE char *boot_id = file_read_text("/proc/sys/kernel/random/boot_id");
+    AUTO_FREE char *boot_id = host_read_text(&this_host, "/proc/sys/kernel/random/boot_id");
     run->cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
     run->cpu_mhz = cpu_mhz();
     run->host = interner_keep(texts, system.nodename);

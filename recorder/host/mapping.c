@@ -1,4 +1,4 @@
-#include "recorder/images/mapping.h"
+#include "recorder/host/mapping.h"
 
 #include <stdlib.h>
 #include <string.h>

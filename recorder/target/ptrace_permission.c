@@ -1,8 +1,7 @@
-#include "recorder/ptrace/permission.h"
+#include "recorder/target/ptrace_permission.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "recorder/procfs.h"
+#include "recorder/host/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,7 +18,7 @@
 
 static int yama_scope(void)
 {
-    AUTO_FREE char *text = file_read_text("/proc/sys/kernel/yama/ptrace_scope");
+    AUTO_FREE char *text = host_read_text(&this_host, "/proc/sys/kernel/yama/ptrace_scope");
     return text ? text[0] - '0' : 0;
 }
 
@@ -32,14 +31,14 @@ static bool call_is_filtered(void)
 /* /proc gives a process's files to root once it is set-user-ID or has asked not to be inspected. */
 static bool is_ours(pid_t pid)
 {
-    AUTO_FREE char *path = text_format("/proc/%d/stat", pid);
     struct stat file;
-    return geteuid() == 0 || stat(path, &file) != 0 || file.st_uid == geteuid();
+    return geteuid() == 0 || !host_stat(&this_host, &file, "/proc/%d/stat", pid) || file.st_uid == geteuid();
 }
 
 static struct error *find_cause(pid_t pid, int errnum)
 {
-    const uint32_t tracer = procfs_status_number((uint32_t)(pid ? pid : getpid()), "TracerPid:", 0);
+    const uint32_t tracer =
+        procfs_status_number(&this_host, (uint32_t)(pid ? pid : getpid()), "TracerPid:", 0);
     const int scope = yama_scope();
     if (call_is_filtered())
         return error_new("a seccomp filter refuses ptrace. In a container, add --cap-add SYS_PTRACE");
@@ -94,7 +93,7 @@ struct error *ptrace_probe(pid_t pid)
 {
     id_vector threads = {0};
     if (pid)
-        procfs_list_threads((uint32_t)pid, &threads);
+        procfs_list_threads(&this_host, (uint32_t)pid, &threads);
     const pid_t prober = fork();
     if (prober == 0) {
         int errnum = pid ? seize(pid) : seize_a_child();

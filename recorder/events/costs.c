@@ -1,4 +1,4 @@
-#include "recorder/simulate/costs.h"
+#include "recorder/events/costs.h"
 
 #include "base/quantity.h"
 #include "format/simulated_name.h"

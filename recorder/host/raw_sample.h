@@ -1,0 +1,35 @@
+/* What a source captured of one thread at one moment, before any address has been looked up. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What stands for a pid where there is none. */
+#define PID_IDLE 0
+#define PID_FOREIGN (UINT32_MAX - 1) /* a task outside our PID namespace */
+#define PID_ENDED UINT32_MAX         /* a task in the last steps of its exit */
+
+struct task_id {
+    uint32_t pid, tid;
+};
+
+struct raw_sample {
+    uint64_t time_ns;
+    struct task_id task;
+    uint32_t cpu;   /* or CPU_UNKNOWN */
+    uint32_t event; /* an index into the run's events */
+    uint64_t weight;
+    uint64_t ip;
+    bool in_kernel;
+
+    /* The rest is for stacks, laid out as perf_event_open gives it. What was not captured is zero. */
+    const uint64_t *chain; /* with its PERF_CONTEXT_ markers */
+    size_t chain_count;
+    size_t chain_limit;        /* the most addresses that a chain may have; 0 if unknown */
+    uint64_t register_abi;     /* PERF_SAMPLE_REGS_ABI_NONE, _32 or _64 */
+    const uint64_t *registers; /* one for each bit of unwinder_register_mask, lowest first */
+    const uint8_t *stack;      /* from the user stack pointer up */
+    size_t stack_size;         /* the bytes that were copied */
+    size_t stack_requested;    /* the bytes that were asked for */
+};
