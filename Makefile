@@ -14,7 +14,9 @@ ALL_CPPFLAGS = -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DP
 	$(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--as-needed $(LDFLAGS)
-LIBRARIES = -lpfm -liberty -lm $(shell $(PKG_CONFIG) --libs libdw libelf zlib)
+LIBRARIES = -lpfm -liberty -lm $(shell $(PKG_CONFIG) --libs libdw libelf zlib) $(LIBATOMIC)
+# 32-bit CPUs such as the first Raspberry Pi's need a library for 64-bit atomic operations.
+LIBATOMIC := $(if $(findstring 64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))),,-latomic)
 
 FOLDERS := base format symbols profile listing recorder reporter annotate
 MAINS := $(wildcard recorder/prec.c recorder/pcount.c reporter/prep.c annotate/pannotate.c)

@@ -29,7 +29,7 @@ $(BUILD)/lib/libprec.a: $(LIBPREC_OBJECTS)
 $(BUILD)/lib/$(LIBPREC_SONAME): $(LIBPREC_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) -shared -pthread $(LIBPREC_CFLAGS) $(LIBPREC_LDFLAGS) -Wl,-soname,$(@F),-z,nodelete,-z,now,-z,defs \
-		-o $@ $^
+		-o $@ $^ -Wl,--as-needed $(LIBATOMIC)
 
 $(BUILD)/lib/libprec.so: $(BUILD)/lib/$(LIBPREC_SONAME)
 	ln -sf $(<F) $@
