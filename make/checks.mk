@@ -2,6 +2,9 @@
 
 ASAN_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 TSAN_CFLAGS := -O1 -g -fsanitize=thread
+# The command-line tests in which prec's own threads meet.
+THREADED_TESTS := $(addprefix tests/cli/,prec.bats prec_live.bats prec_files.bats prec_names.bats ptrace.bats \
+	prep_real.bats regions.bats)
 SUBMAKE = $(MAKE) --no-print-directory -s
 
 .PHONY: lint strict test-asan-unit test-asan test-tsan
@@ -25,4 +28,5 @@ test-asan: test-asan-unit
 
 test-tsan:
 	$(SUBMAKE) -j$$(nproc) BUILD=$(BUILD)/tsan CFLAGS='$(TSAN_CFLAGS)' test-programs
-	scripts/sanitized $(SUBMAKE) -k BUILD=$(BUILD)/tsan CFLAGS='$(TSAN_CFLAGS)' test-unit test-cli
+	scripts/sanitized $(SUBMAKE) -k BUILD=$(BUILD)/tsan CFLAGS='$(TSAN_CFLAGS)' CLI_TESTS='$(THREADED_TESTS)' \
+		test-unit test-cli

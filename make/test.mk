@@ -4,6 +4,9 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/support/*.c))
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 CLI_TESTS ?= tests/cli
+UNIT_TIMEOUT_SECONDS ?= 300
+# A job in the background starts with Ctrl-C ignored, and the tests that type it would wait for ever.
+BATS = PREC_BUILD=$(abspath $(BUILD)) env --default-signal=INT,QUIT scripts/bats --print-output-on-failure --timing
 
 .PHONY: test test-programs test-unit test-cli
 
@@ -15,11 +18,10 @@ test:
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 
 test-unit: $(UNIT_TESTS)
-	@failed=0; for test in $^; do $$test || failed=1; done; exit $$failed
+	@failed=0; for test in $^; do timeout --verbose $(UNIT_TIMEOUT_SECONDS) $$test || failed=1; done; exit $$failed
 
-# A job in the background starts with Ctrl-C ignored, and the tests that type it would wait for ever.
 test-cli: all $(TEST_TOOLS)
-	PREC_BUILD=$(abspath $(BUILD)) env --default-signal=INT,QUIT bats --print-output-on-failure --timing $(CLI_TESTS)
+	$(BATS) $(CLI_TESTS)
 
 $(BUILD)/obj/tests/%.o: SOURCE_WARNINGS :=
 

@@ -10,6 +10,9 @@ PATH=$PREC_BUILD/bin:$PREC_BUILD/tools:$PATH
 export ROOT PREC_BUILD PATH
 unset DEBUGINFOD_URLS
 
+# This ends a test that hangs. It is no measure of speed, so it is far above what any test takes.
+: "${BATS_TEST_TIMEOUT:=300}"
+
 # A file with a setup or teardown of its own calls these from it.
 common_setup() {
     cd "$BATS_TEST_TMPDIR" || return
