@@ -36,7 +36,7 @@ uint64_t cursor_u64(struct cursor *cursor);
 /* Unsigned LEB128. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
-    /* One or two bytes, without a branch between them that could be mispredicted. */
+    /* Most numbers take one or two bytes. Both cases share this code, so that no branch is mispredicted. */
     if (cursor->left >= 2 && (cursor->at[0] & cursor->at[1]) < 0x80) {
         const uint64_t is_long = cursor->at[0] >> 7;
         const uint64_t value = (cursor->at[0] & 0x7fU) | ((uint64_t)cursor->at[1] << 7 & (0 - is_long));

@@ -35,7 +35,7 @@ static size_t decode(const char *bytes, size_t size, uint32_t *code)
     return *code == NOT_UTF8 ? 1 : length;
 }
 
-/* Bidirectional overrides count: they reorder what a reader sees. */
+/* Bidirectional overrides count as control characters, because they reorder what a reader sees. */
 static bool is_control(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||

@@ -22,7 +22,7 @@ struct identity {
     uint32_t load_count; /* 0 if the recorder could not read the file */
 };
 
-/* False if nothing was learnt about the file: it then matches no file at all. */
+/* False if the recorder learnt nothing about the binary. Such an identity matches no file. */
 bool identity_is_known(const struct identity *identity);
 bool identity_matches(const struct identity *left, const struct identity *right);
 

@@ -12,7 +12,8 @@ uint64_t interner_hash(const void *bytes, size_t size)
     return hash;
 }
 
-/* Strings whose hashes collide take the following keys. Leaves the key to use in *key. */
+/* A string is stored under its hash, or under the next free key after it if hashes collide. Leaves in *key
+ * the key that the string has, or would get. */
 static uint32_t probe(const struct interner *interner, const void *bytes, size_t size, uint64_t *key)
 {
     for (*key = interner_hash(bytes, size);; ++*key) {

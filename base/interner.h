@@ -16,7 +16,7 @@ struct interner {
 
 /* A struct used as a key must have no padding, or be cleared with memset first. */
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
-/* NO_ID if they were never added. */
+/* The id of these bytes, or NO_ID if they were never added. */
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size);
 
 uint32_t interner_add_text(struct interner *interner, const char *text);

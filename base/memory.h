@@ -14,9 +14,9 @@
 #define AUTO_FREE CLEANUP(memory_release)
 #define AUTO_CLOSE CLEANUP(descriptor_release)
 
-/* Zeroed. */
+/* The new memory is zeroed. */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
-/* What is added is not zeroed. */
+/* Memory that this adds is not zeroed. */
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 /* The copy is followed by a zero byte, so a copy of text is a string. */
 __attribute__((returns_nonnull)) void *memory_copy(const void *bytes, size_t size);

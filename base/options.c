@@ -53,7 +53,8 @@ static void print_help(const struct command_line *line)
     printf("\nExamples:\n%s", line->examples);
 }
 
-/* By name, or else by letter. With a tolerance, the first name within that many slips. */
+/* Finds an option by its name, or by its letter if no name is given. With a tolerance above 0, the first name
+ * within that many typing mistakes counts as a match. */
 static struct match find(const struct command_line *line, const char *name, char letter, size_t tolerance)
 {
     for (size_t i = 0; i < line->group_count; i++) {

@@ -12,13 +12,13 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
-/* Decimal, or hexadecimal after 0x. */
+/* Reads a decimal number, or a hexadecimal one after 0x. */
 MUST_CHECK struct error *quantity_parse_number(const char *text, uint64_t *number);
-/* From 0 up, with an optional % sign. */
+/* Reads a percentage of 0 or more, with an optional % sign. */
 MUST_CHECK struct error *quantity_parse_percent(const char *text, double *percent);
-/* Bytes, or with K, M or G (powers of 1024). */
+/* Reads a number of bytes, which may end in K, M or G (powers of 1024). */
 MUST_CHECK struct error *quantity_parse_size(const char *text, uint64_t *bytes);
-/* With ms, s, m or h; a bare number is seconds. */
+/* Reads a time that ends in ms, s, m or h. A bare number is seconds. */
 MUST_CHECK struct error *quantity_parse_time(const char *text, uint64_t *time_ns);
 /* Appends the numbers of a list such as 2,4-11, which may end in a newline as the kernel's do. */
 MUST_CHECK struct error *quantity_parse_ids(const char *text, id_vector *ids);

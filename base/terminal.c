@@ -78,7 +78,7 @@ struct terminal_size terminal_size(FILE *stream)
     return (struct terminal_size){size.ws_col, size.ws_row};
 }
 
-/* A reader that has seen enough, such as head, is no fault. */
+/* A broken pipe is not an error: it means that a reader such as head has seen enough. */
 static struct error *write_failure(int errnum, const char *name)
 {
     return errnum && errnum != EPIPE ? error_system(errnum, "cannot write %s", name) : NULL;
@@ -86,7 +86,7 @@ static struct error *write_failure(int errnum, const char *name)
 
 struct error *terminal_close_output(FILE *stream, const char *name)
 {
-    /* The errno of an earlier failure is long gone, so one more write fetches it. */
+    /* An earlier write failed and its errno is lost, so write once more to learn the cause. */
     const bool has_failed = ferror(stream);
     if (has_failed && fputc('\n', stream) == EOF) {
         const int errnum = errno;

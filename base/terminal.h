@@ -17,7 +17,7 @@ int terminal_fail(struct error *error, int status);
 PRINTF_LIKE(1) void terminal_status(const char *format, ...);
 void terminal_clear_status(void);
 
-/* A status line with a percentage, shown once the work has taken long enough to wonder about. */
+/* A status line with a percentage, shown only once the work has taken a noticeable time. */
 struct progress {
     const char *action;
     uint64_t next_ns;
@@ -26,13 +26,13 @@ void terminal_progress(struct progress *progress, uint64_t done, uint64_t total)
 
 /* Whether the stream is a terminal that takes control sequences. */
 bool terminal_is_interactive(FILE *stream);
-/* The same, and NO_COLOR is not set. */
+/* Whether the stream is such a terminal, and NO_COLOR is not set. */
 bool terminal_wants_colour(FILE *stream);
 
 struct terminal_size {
     unsigned columns, rows;
 };
-/* 80 by 24 where it cannot be asked. */
+/* The terminal's size, or 80 by 24 if it does not tell. */
 struct terminal_size terminal_size(FILE *stream);
 
 /* Closes a stream of results and reports any write that failed. name is for the message. */

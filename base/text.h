@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
-/* NULL stays NULL. */
+/* The copy of NULL is NULL. */
 char *text_copy(const char *text);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *text_format(const char *format, ...);
 __attribute__((returns_nonnull, format(printf, 1, 0))) char *text_format_list(const char *format,
@@ -26,7 +26,7 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
-/* "s", unless count is 1. */
+/* The ending of a plural noun: "s", or "" if count is 1. */
 const char *text_plural(uint64_t count);
 
 /* Appends the parts between separators. A backslash before a separator makes it part of the text. */

@@ -150,7 +150,7 @@ static struct run_status current_status(struct live_run *run)
     const int64_t shift_us = (int64_t)((clock_ns(CLOCK_REALTIME) - (now_ns - run->start_ns)) / NS_PER_US -
                                        run->record.start_unix_us);
     struct run_status status = {.wall_ns = now_ns - MIN(now_ns, run->start_ns),
-                                /* Less is the time between reading the two clocks. */
+                                /* A smaller shift is just the delay between reading the two clocks. */
                                 .clock_shift_us = llabs(shift_us) < 100000 ? 0 : (uint64_t)shift_us};
     if (run->launch.exited) {
         status.flags |= RUN_EXITED;
@@ -175,7 +175,7 @@ static struct run_status current_status(struct live_run *run)
     return status;
 }
 
-/* A launched command has the terminal to itself. */
+/* There is no status line while a launched command runs, because the terminal belongs to it. */
 static void show_status(const struct live_run *run, uint64_t now_ns)
 {
     if (run->has_command)

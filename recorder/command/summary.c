@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "recorder/command/job.h"
 
-/* With fewer, a profile shows nothing that can be trusted. */
+/* A profile with fewer samples than this shows nothing that can be trusted. */
 #define FEW_SAMPLES 20
 #define LITTLE_CPU_NS (50 * NS_PER_MS)
 

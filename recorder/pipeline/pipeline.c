@@ -208,7 +208,8 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, 
     pipeline_resolved_sample(pipeline, &sample);
 }
 
-/* Only the kernel's part of the stack is kept: the user's is that of the program that has gone. */
+/* Sets aside a sample from inside an exec. Only the kernel's part of its stack is kept, because the user part
+ * belongs to the program that is being replaced. */
 static void hold(struct pipeline *pipeline, const struct raw_sample *raw)
 {
     struct raw_sample held = *raw;

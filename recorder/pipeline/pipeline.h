@@ -11,7 +11,7 @@
 
 struct pipeline;
 
-/* A new thread where the pids are equal; otherwise a new process, with a copy of its parent's maps. */
+/* Adds a thread if the two pids are equal, and otherwise a process with a copy of its parent's maps. */
 void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task_id child);
 /* Forgets the process's maps and its other threads. A NULL name is read from /proc. */
 void pipeline_exec(struct pipeline *pipeline, uint32_t pid, const char *name);
@@ -34,13 +34,14 @@ void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sa
 struct image_record *pipeline_image(struct pipeline *pipeline, const char *path);
 
 void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count);
-/* Also has every process scanned again before its next sample, even with a count of 0. */
+/* Records of maps, names or forks were lost, so every process is read from the host again before its next
+ * sample. That happens even with a count of 0. */
 void pipeline_lose_side_band(struct pipeline *pipeline, uint64_t count);
 void pipeline_throttle(struct pipeline *pipeline);
 /* The kernel has gained or lost code other than a module, such as a BPF program. */
 void pipeline_kernel_changed(struct pipeline *pipeline);
 
-/* A sentence for writer_add_note. */
+/* Adds a whole sentence that every report will repeat, as writer_add_note does. */
 void pipeline_note(struct pipeline *pipeline, const char *text);
 
 /* Begins the run in the recording. Call it before the first sample: start_ns is the run's time 0, and samples
@@ -66,7 +67,7 @@ void pipeline_abandon(struct pipeline *pipeline);
 /* Whether a task that it knows of has not exited. A quick command can exit before its first record has
  * come; until then it counts as having tasks. */
 bool pipeline_has_tasks(const struct pipeline *pipeline);
-/* Whether one has a CPU or waits for one just now. */
+/* Whether any of those tasks is running, or waiting for a CPU, just now. */
 bool pipeline_has_runnable_tasks(const struct pipeline *pipeline);
 
 /* Adds the counts of loss to the status and writes what is pending; then forgets what has ended, or, if

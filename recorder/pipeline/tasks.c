@@ -9,7 +9,8 @@
 #define SWEEPS_AFTER_EXIT 2
 /* Now and then every thread is looked for, in case its exit was never heard of. */
 #define SWEEPS_BETWEEN_CHECKS 30
-/* Unmapping is never announced, so mappings pile up in a process that keeps making new ones. */
+/* The kernel never reports an unmapping, so stale mappings pile up in a process that keeps making new ones.
+ * Its maps are read again once they have doubled and grown by this many. */
 #define MAPPINGS_BEFORE_RESCAN 512
 
 static void set_name(char to[TASK_NAME_BYTES], const char *name)
@@ -121,13 +122,14 @@ static struct image *add_mapping(struct tasks *tasks, struct process *process, u
     struct image *image = images_find(tasks->images, tid, mapping);
     address_space_add(&process->space, (struct mapping){mapping->start, mapping->start + mapping->size,
                                                         mapping->offset, image});
-    /* Its /tmp has to be found while the process lives. */
+    /* JIT names are in the process's own /tmp, which can only be opened while the process lives. */
     if (!image && strcmp(mapping->path, "[vsyscall]") != 0)
         tasks_jit(tasks, process);
     return image;
 }
 
-/* False if this thread shows no maps, as a leader that has exited does not. */
+/* Reads the process's maps through one of its threads. False if that thread shows none, which is so for a
+ * main thread that has exited before the others. */
 static bool read_maps(struct tasks *tasks, struct process *process, uint32_t tid)
 {
     AUTO_FREE char *maps = host_read_text(tasks->host, "/proc/%" PRIu32 "/maps", tid);
@@ -276,7 +278,8 @@ void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *m
     process->application = image;
     process->awaits_executable = false;
     process->version++;
-    /* The kernel announces an exit at a setuid exec, and CPU-wide events see the program run on. */
+    /* At a setuid exec the kernel reports an exit, although the program runs on. A mapping proves it alive.
+     */
     struct thread *leader = thread_in(tasks, process, pid);
     if (leader)
         leader->sweeps_ended = 0;

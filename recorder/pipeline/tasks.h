@@ -55,15 +55,15 @@ void tasks_scan(struct tasks *tasks, uint32_t pid);
 /* Returns the thread's process, or NULL if it was not known. */
 const struct process *tasks_exit(struct tasks *tasks, struct task_id task);
 
-/* With its maps up to date. */
+/* Finds or adds the process, and brings its maps up to date. */
 struct process *tasks_process(struct tasks *tasks, uint32_t pid);
-/* With its process's maps and its record up to date. */
+/* Finds or adds the thread, and brings its record and its process's maps up to date. */
 struct thread *tasks_thread(struct tasks *tasks, struct task_id task);
 struct jit *tasks_jit(struct tasks *tasks, struct process *process);
 
 void tasks_distrust(struct tasks *tasks);
 bool tasks_any_alive(const struct tasks *tasks, bool must_be_runnable);
 
-/* Forgets what ended long enough ago, and marks the images of the rest. */
+/* Forgets what ended long enough ago, and marks the images that the rest still use. */
 void tasks_sweep(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);
