@@ -16,6 +16,14 @@ shows() {
     diff -u - <(grep -Ev '^(CPU: |Counted )' actual)
 }
 
+# reports PART ARGUMENT...: prints prep's stdout, and fails unless prep succeeded and PART is in it. Assign the result
+# to a variable before comparing it, so that two failures or two empty outputs cannot pass as equal.
+reports() {
+    local report
+    report=$(prep "${@:2}" 2>stderr) || fail "prep ${*:2} failed: $(<stderr)" || return
+    contains "$report" "$1" && echo "$report"
+}
+
 # query FILTER ARGUMENT...: jq's answer on prep's JSON.
 query() {
     prep --format json "${@:2}" >actual.json 2>stderr || fail "prep ${*:2} failed: $(<stderr)"

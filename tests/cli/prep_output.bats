@@ -46,6 +46,7 @@ END
     local view
     for view in -n -d -c --lines --tree --info --by={thread,cgroup,time}; do
         prep "$view" >actual 2>&1
+        grep -q -e 'app' -e 'operator<' -e '/a,b' actual
         run -1 env LC_ALL=C grep -P '[^\t -~]' actual
     done
 }
@@ -90,18 +91,22 @@ END
     odd_names
     local format
     for format in text json csv; do
-        equals "$(LOCPATH=$PWD/locales LC_ALL=de_DE env prep -l --ci -t 0.5 --format $format 2>&1)" \
-            "$(LC_ALL=C.UTF-8 prep -l --ci -t 0.5 --format $format 2>&1)"
+        LOCPATH=$PWD/locales LC_ALL=de_DE env prep -l --ci -t 0.5 --format $format >german 2>&1
+        LC_ALL=C.UTF-8 prep -l --ci -t 0.5 --format $format >plain 2>&1
+        contains "$(<german)" 33.3333
+        cmp german plain
     done
 }
 
 @test "-o writes the file, and a failure leaves it as it was" {
     run -0 --separate-stderr prep -l -o report.txt
     equals "$output" ""
-    equals "$(<report.txt)" "$(prep -l)"
+    local expected
+    expected=$(reports "75.0000" -l)
+    equals "$(<report.txt)" "$expected"
     refuses 1 "missing.prec" -l missing.prec -o report.txt
     refuses 1 "prec -g" --tree -o report.txt
-    equals "$(<report.txt)" "$(prep -l)"
+    equals "$(<report.txt)" "$expected"
     refuses 1 "cannot write no/such/folder: No such file" -o no/such/folder
     refuses 1 "No space left" -o /dev/full
 }
@@ -120,7 +125,7 @@ END
     prep --archive kept.prec
     prep --archive - >piped.prec
     local expected
-    expected=$(prep -l)
+    expected=$(reports "75.0000" -l)
     rm -r prec_data
     equals "$(prep -l kept.prec)" "$expected"
     equals "$(prep -l piped.prec)" "$expected"
@@ -134,7 +139,8 @@ END
     for format in text json csv; do
         prep -l --format $format 2>stderr | head -1 >actual
         equals "${PIPESTATUS[0]}" 0
-        lacks "$(<stderr)" "pipe"
+        [[ -s actual ]]
+        equals "$(<stderr)" ""
     done
 }
 
@@ -160,10 +166,14 @@ END
 }
 
 @test "harmless mixes of options are no error" {
-    prep -a -% -m lib -x >actual
-    prep -l -% -D smart -m tgid,unitmask >actual
-    equals "$(prep -l --lines)" "$(prep --lines -l)"
-    equals "$(prep -ld)" "$(prep -d)"
+    reports "100.000 app" -a -% -m lib -x
+    reports "75.0000" -l -% -D smart -m tgid,unitmask
+    local expected
+    expected=$(reports "linenr info" --lines)
+    equals "$(prep -l --lines)" "$expected"
+    equals "$(prep --lines -l)" "$expected"
+    expected=$(reports "  00001000 750" -d)
+    equals "$(prep -ld)" "$expected"
     contains "$(prep -V all 2>&1 >/dev/null)" "image libw.so: named in the recording"
 }
 
@@ -185,14 +195,19 @@ on_terminal() {
     needs script
     unset NO_COLOR
     contains "$(on_terminal "prep -l")" $'\e[1msamples'
-    lacks "$(NO_COLOR=1 on_terminal "prep -l")" $'\e['
+    NO_COLOR=1 on_terminal "prep -l" >screen
+    contains "$(<screen)" "75.0000"
+    lacks "$(<screen)" $'\e['
     run -2 on_terminal "prep --format pprof"
     contains "$output" "not for a terminal"
     run -2 on_terminal "prep --archive -"
+    contains "$output" "an archive is not for a terminal"
 }
 
 @test "--follow shows a finished recording once" {
-    equals "$(prep -l --follow)" "$(prep -l)"
+    local expected
+    expected=$(reports "75.0000" -l)
+    equals "$(prep -l --follow)" "$expected"
     refuses 1 "missing.prec" --follow missing.prec
 }
 

@@ -48,8 +48,10 @@ END
     contains "$(prep -l --limit 1)" "loop [inlined]"
     equals "$(query '[.rows[].symbol | select(IN("left", "right", "loop"))]' --tree -t 10)" \
         '["left","loop","right","loop"]'
-    equals "$(query '[.rows[] | select(.symbol == "loop") | .samples[0]] | add' -d)" \
-        "$(query '.rows[0].samples[0]' -l)"
+    local samples
+    samples=$(query '.rows[0].samples[0]' -l)
+    between "$samples" 1 1e6
+    equals "$(query '[.rows[] | select(.symbol == "loop") | .samples[0]] | add' -d)" "$samples"
     equals "$(query '[.rows[] | select(.symbol == "loop") | .inline_chain | map(.symbol)] | unique' -d)" \
         '[["left","loop"],["right","loop"]]'
 }
@@ -97,7 +99,10 @@ frames_reach() {
     wait "$follower"
     equals "$(jq -sc '[.[0].quality.complete, .[-1].quality.complete, (map(.events[0].samples) | . == sort)]' frames)" \
         '[false,true,true]'
-    equals "$(jq -s '.[-1].events[0].samples' frames)" "$(query '.events[0].samples')"
+    local samples
+    samples=$(query '.events[0].samples')
+    between "$samples" 1 1e6
+    equals "$(jq -s '.[-1].events[0].samples' frames)" "$samples"
 }
 
 @test "--follow redraws one screen on a terminal" {

@@ -472,7 +472,8 @@ END
     local view
     for view in -n -l -d -c --lines --tree --by={process,thread,cpu,cgroup,file,time}; do
         equals "$view $(query .rows "$view")" "$view []"
-        prep "$view" >actual
+        prep "$view" -n >actual
+        equals "$view $(tr -d - <actual)" "$view "
     done
-    prep --info >actual
+    reports "0 written, 0 in the file" --info
 }
