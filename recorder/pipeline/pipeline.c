@@ -13,7 +13,7 @@ struct pipeline {
     struct tasks tasks;
     struct resolver resolver;
     struct channel *channel;
-    uint64_t start_ns;
+    uint64_t start_ns, now_ns;
     struct pipeline_counts counts;
     struct error *error;
     text_vector notes; /* held until a flush, since they may come before the run has begun */
@@ -88,6 +88,12 @@ static bool is_task(uint32_t pid)
 }
 
 static void release_held(struct pipeline *pipeline, bool even_unknown);
+
+void pipeline_advance(struct pipeline *pipeline, uint64_t time_ns)
+{
+    if (time_ns > pipeline->now_ns)
+        pipeline->now_ns = time_ns;
+}
 
 void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task_id child)
 {

@@ -11,6 +11,10 @@
 
 struct pipeline;
 
+/* Says that what is fed next happened at this time, and that everything earlier has been fed. It dates forks,
+ * execs and exits. A time before the last one given is ignored. */
+void pipeline_advance(struct pipeline *pipeline, uint64_t time_ns);
+
 /* Adds a thread if the two pids are equal, and otherwise a process with a copy of its parent's maps. */
 void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task_id child);
 /* Forgets the process's maps and its other threads. A NULL name is read from /proc. */
