@@ -26,10 +26,11 @@ struct raw_sample {
     /* The rest is for stacks, laid out as perf_event_open gives it. What was not captured is zero. */
     const uint64_t *chain; /* with its PERF_CONTEXT_ markers */
     size_t chain_count;
-    size_t chain_limit;        /* the most addresses that a chain may have; 0 if unknown */
-    uint64_t register_abi;     /* PERF_SAMPLE_REGS_ABI_NONE, _32 or _64 */
-    const uint64_t *registers; /* one for each bit of unwinder_register_mask, lowest first */
-    const uint8_t *stack;      /* from the user stack pointer up */
-    size_t stack_size;         /* the bytes that were copied */
-    size_t stack_requested;    /* the bytes that were asked for */
+    size_t chain_limit;         /* the most addresses that a chain may have; 0 if unknown */
+    uint64_t register_abi;      /* PERF_SAMPLE_REGS_ABI_NONE, _32 or _64 */
+    const uint64_t *registers;  /* one for each bit of unwinder_register_mask, lowest first */
+    uint64_t missing_registers; /* bit N is set if registers[N] was not captured, as for a blocked thread */
+    const uint8_t *stack;       /* from the user stack pointer up */
+    size_t stack_size;          /* the bytes that were copied */
+    size_t stack_requested;     /* the bytes that were asked for */
 };

@@ -13,7 +13,8 @@ struct pipeline {
     struct tasks tasks;
     struct resolver resolver;
     struct channel *channel;
-    uint64_t start_ns, now_ns;
+    struct pipeline_observer *observer;
+    uint64_t start_ns;
     struct pipeline_counts counts;
     struct error *error;
     text_vector notes; /* held until a flush, since they may come before the run has begun */
@@ -82,6 +83,36 @@ void pipeline_abandon(struct pipeline *pipeline)
     pipeline->start_ns = UINT64_MAX;
 }
 
+void pipeline_observe(struct pipeline *pipeline, struct pipeline_observer *observer)
+{
+    pipeline->observer = observer;
+}
+
+struct resolver *pipeline_resolver(struct pipeline *pipeline)
+{
+    return &pipeline->resolver;
+}
+
+uint64_t pipeline_start_ns(const struct pipeline *pipeline)
+{
+    return pipeline->start_ns;
+}
+
+bool pipeline_is_recording(const struct pipeline *pipeline, uint64_t time_ns)
+{
+    return time_ns >= pipeline->start_ns &&
+           !(pipeline->channel && channel_is_paused(pipeline->channel, time_ns));
+}
+
+void pipeline_advance(struct pipeline *pipeline, uint64_t time_ns)
+{
+    if (time_ns <= pipeline->tasks.now_ns)
+        return;
+    if (pipeline->observer)
+        pipeline->observer->advance(pipeline->observer, time_ns);
+    pipeline->tasks.now_ns = time_ns;
+}
+
 static bool is_task(uint32_t pid)
 {
     return pid != PID_IDLE && pid != PID_FOREIGN && pid != PID_ENDED;
@@ -89,21 +120,19 @@ static bool is_task(uint32_t pid)
 
 static void release_held(struct pipeline *pipeline, bool even_unknown);
 
-void pipeline_advance(struct pipeline *pipeline, uint64_t time_ns)
-{
-    if (time_ns > pipeline->now_ns)
-        pipeline->now_ns = time_ns;
-}
-
 void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task_id child)
 {
     if (is_task(parent.pid) && is_task(child.pid))
         tasks_fork(&pipeline->tasks, parent, child);
+    if (pipeline->observer && is_task(child.pid))
+        pipeline->observer->fork(pipeline->observer, child);
 }
 
 void pipeline_exec(struct pipeline *pipeline, uint32_t pid, const char *name)
 {
     pipeline->has_seen_exec = true;
+    if (pipeline->observer && is_task(pid))
+        pipeline->observer->exec(pipeline->observer, pid);
     if (is_task(pid))
         tasks_exec(&pipeline->tasks, pid, name);
 }
@@ -116,6 +145,8 @@ void pipeline_rename(struct pipeline *pipeline, struct task_id task, const char 
 
 const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
 {
+    if (pipeline->observer && is_task(task.pid))
+        pipeline->observer->exit(pipeline->observer, task);
     const struct process *process = tasks_exit(&pipeline->tasks, task);
     return process && process->awaits_executable && !process->is_stale ? process->name : NULL;
 }
@@ -203,6 +234,11 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, 
     const struct unwound_stack stack = resolver_unwind(&pipeline->resolver, process, raw);
     if (stack.is_32_bit)
         note_32_bit(pipeline);
+    if (pipeline->observer) {
+        if (thread)
+            pipeline->observer->sample(pipeline->observer, raw, &stack);
+        return;
+    }
 
     struct sample sample = sample_of(pipeline, raw);
     sample.thread = thread                       ? &thread->record
@@ -247,8 +283,7 @@ static void release_held(struct pipeline *pipeline, bool even_unknown)
 
 void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
 {
-    if (raw->time_ns < pipeline->start_ns ||
-        (pipeline->channel && channel_is_paused(pipeline->channel, raw->time_ns)))
+    if (!pipeline_is_recording(pipeline, raw->time_ns) || (pipeline->observer && raw->task.pid == PID_IDLE))
         return;
     if (raw->task.pid == PID_IDLE) {
         const struct sample sample = sample_of(pipeline, raw);
@@ -292,6 +327,8 @@ void pipeline_note(struct pipeline *pipeline, const char *text)
 struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *status, bool is_last)
 {
     release_held(pipeline, true);
+    if (pipeline->observer)
+        pipeline->observer->flush(pipeline->observer);
     vector_each(sum, &pipeline->idle.sums) {
         write_idle(pipeline, *sum);
         sum->count = 0;

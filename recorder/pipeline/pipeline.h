@@ -11,8 +11,8 @@
 
 struct pipeline;
 
-/* Says that what is fed next happened at this time, and that everything earlier has been fed. It dates forks,
- * execs and exits. A time before the last one given is ignored. */
+/* Says that what is fed next happened at this time, and that everything earlier has been fed. A time before
+ * the last one given is ignored. */
 void pipeline_advance(struct pipeline *pipeline, uint64_t time_ns);
 
 /* Adds a thread if the two pids are equal, and otherwise a process with a copy of its parent's maps. */
@@ -52,6 +52,31 @@ void pipeline_note(struct pipeline *pipeline, const char *text);
  * from before then are dropped. */
 MUST_CHECK struct error *pipeline_begin_run(struct pipeline *pipeline, const struct run_record *run,
                                             uint64_t start_ns);
+
+struct resolver;
+struct unwound_stack;
+
+/* For a source that wraps another and adds samples of its own, as --wall does. It hears of each change to a
+ * task while the task's maps are still as they were before. */
+struct pipeline_observer {
+    void (*advance)(struct pipeline_observer *observer, uint64_t time_ns);
+    void (*fork)(struct pipeline_observer *observer, struct task_id child);
+    void (*exec)(struct pipeline_observer *observer, uint32_t pid);
+    void (*exit)(struct pipeline_observer *observer, struct task_id task);
+    /* Gets each sample of a task that we can know. The pipeline then writes no sample itself. */
+    void (*sample)(struct pipeline_observer *observer, const struct raw_sample *raw,
+                   const struct unwound_stack *stack);
+    void (*flush)(struct pipeline_observer *observer);
+};
+
+/* NULL ends the observing. */
+void pipeline_observe(struct pipeline *pipeline, struct pipeline_observer *observer);
+/* For an observer to make the frames that pipeline_resolved_sample takes. */
+struct resolver *pipeline_resolver(struct pipeline *pipeline);
+/* The run's time 0. UINT64_MAX before the run has begun and after it was abandoned. */
+uint64_t pipeline_start_ns(const struct pipeline *pipeline);
+/* Whether a sample of this time is kept: the run had begun, and was not paused. */
+bool pipeline_is_recording(const struct pipeline *pipeline, uint64_t time_ns);
 
 /* The rest is for the owner of the pipeline. */
 

@@ -44,6 +44,7 @@ struct tasks {
     VECTOR(struct thread *) threads;
     struct id_map by_pid, by_tid;
     uint64_t sweeps;
+    uint64_t now_ns; /* as last given to pipeline_advance */
 };
 
 /* These do what their namesakes in pipeline.h say. */
