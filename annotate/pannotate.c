@@ -85,7 +85,7 @@ static struct error *annotate(const struct annotate_settings *settings, struct p
 {
     if (settings->total && !profile->has_stacks)
         return error_new("--total needs call stacks, and %s. Record with prec -g",
-                         profile->simulated ? "a simulation has none" : "this recording has none");
+                         profile_is_exact(profile) ? "a simulation has none" : "this recording has none");
     CLEANUP(annotation_free) struct annotation annotation;
     annotation_init(&annotation, settings, profile, terminal_wants_colour(stdout));
     struct chosen chosen = {0};

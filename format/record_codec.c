@@ -2,6 +2,11 @@
 
 #include <stddef.h>
 
+/* The event flags that stand for the method and the unit in format 1.0. They are still written, for its
+ * readers, and never reach an event_record. */
+#define STORED_SIMULATED (1U << 0)
+#define STORED_NANOSECONDS (1U << 5)
+
 /* One description of a record serves both directions: out is set when encoding, in when decoding. */
 struct codec {
     byte_buffer *out;
@@ -23,6 +28,12 @@ static void finish(struct codec *codec)
     else if (codec->fields_in.failed)
         cursor_fail(codec->in);
     buffer_free(&codec->fields_out);
+}
+
+/* Whether the record goes on. One from an older writer ends before the fields that were added since. */
+static bool has_more(const struct codec *codec)
+{
+    return codec->out || codec->fields_in.left;
 }
 
 static void wide(struct codec *codec, uint64_t *value)
@@ -81,10 +92,13 @@ static void run_fields(struct codec *codec, uint32_t *number, struct run_record 
                                   &run->kernel,  &run->architecture, &run->boot_id, &run->simulation};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         text(codec, texts[i]);
+    if (has_more(codec))
+        run->is_timeless = bounded(codec, run->is_timeless, UINT32_MAX) & 1;
     finish(codec);
 }
 
-static void event_fields(struct codec *codec, struct event_record *event)
+/* False for a record that ends after its flags. */
+static bool event_fields(struct codec *codec, struct event_record *event)
 {
     text(codec, &event->name);
     text(codec, &event->generic);
@@ -93,7 +107,14 @@ static void event_fields(struct codec *codec, struct event_record *event)
     wide(codec, &event->frequency_hz);
     wide(codec, &event->unit_mask);
     narrow(codec, &event->flags);
+    const bool has_properties = has_more(codec);
+    if (has_properties) {
+        event->unit = bounded(codec, event->unit, INT32_MAX);
+        event->measure = bounded(codec, event->measure, INT32_MAX);
+        event->method = bounded(codec, event->method, INT32_MAX);
+    }
     finish(codec);
+    return has_properties;
 }
 
 static void status_fields(struct codec *codec, struct run_status *status)
@@ -112,7 +133,7 @@ static void status_fields(struct codec *codec, struct run_status *status)
 static void image_fields(struct codec *codec, struct image_record *image)
 {
     struct identity *identity = &image->identity;
-    image->kind = bounded(codec, image->kind, IMAGE_UNMAPPED);
+    image->kind = bounded(codec, image->kind, IMAGE_KIND_COUNT - 1);
     text(codec, &image->path);
     size_t size = identity->build_id_size;
     const void *build_id = blob(codec, identity->build_id, &size, BUILD_ID_MAX_BYTES);
@@ -169,14 +190,31 @@ void record_decode_run(struct cursor *in, struct interner *texts, uint32_t *numb
 void record_encode_event(byte_buffer *out, const struct event_record *event)
 {
     struct event_record copy = *event;
+    copy.flags |= (event->method != METHOD_SAMPLED ? STORED_SIMULATED : 0) |
+                  (event->unit == UNIT_NANOSECONDS ? STORED_NANOSECONDS : 0);
     event_fields(&(struct codec){.out = out}, &copy);
 }
 
-void record_decode_event(struct cursor *in, struct interner *texts, struct event_record *event)
+static void derive_from_flags(struct run_record *run, struct event_record *event)
+{
+    if (event->flags & STORED_NANOSECONDS) {
+        event->unit = UNIT_NANOSECONDS;
+        event->measure = MEASURE_CPU_TIME;
+    }
+    if (event->flags & STORED_SIMULATED) {
+        event->method = METHOD_EXACT;
+        run->is_timeless = true;
+    }
+}
+
+void record_decode_event(struct cursor *in, struct interner *texts, struct run_record *run)
 {
     struct codec codec = decoder(in, texts);
+    struct event_record *event = &run->events[run->event_count++];
     *event = (struct event_record){0};
-    event_fields(&codec, event);
+    if (!event_fields(&codec, event))
+        derive_from_flags(run, event);
+    event->flags &= ~(STORED_SIMULATED | STORED_NANOSECONDS);
 }
 
 void record_encode_status(byte_buffer *out, const struct run_status *status)

@@ -18,7 +18,8 @@ void record_encode_name(byte_buffer *out, uint32_t image, const struct name_reco
 
 /* Text and contents are kept in texts. A run's events are left alone. */
 void record_decode_run(struct cursor *in, struct interner *texts, uint32_t *number, struct run_record *run);
-void record_decode_event(struct cursor *in, struct interner *texts, struct event_record *event);
+/* Adds an event to the run, which must have room. Its unit, measure and method may be unknown values. */
+void record_decode_event(struct cursor *in, struct interner *texts, struct run_record *run);
 void record_decode_status(struct cursor *in, struct run_status *status);
 const char *record_decode_note(struct cursor *in, struct interner *texts);
 void record_decode_image(struct cursor *in, struct interner *texts, struct image_record *image);

@@ -13,22 +13,49 @@
 #define CPU_MAX_NUMBER 65535
 #define CPU_UNKNOWN UINT32_MAX
 
+/* What a weight is counted in. */
+enum event_unit {
+    UNIT_EVENTS = 0,
+    UNIT_NANOSECONDS = 1,
+    UNIT_COUNT
+};
+
+/* What the weights of an event add up to. */
+enum event_measure {
+    MEASURE_OCCURRENCES = 0, /* how often it happened, as with cycles or cache misses */
+    MEASURE_CPU_TIME = 1,
+    MEASURE_WALL_TIME = 2, /* the elapsed time of threads, running or not */
+    MEASURE_COUNT
+};
+
+/* How the figures were obtained, and so how they may differ from the truth. */
+enum event_method {
+    METHOD_SAMPLED = 0,
+    METHOD_EXACT = 1,    /* a simulator counted every occurrence, so there is no noise */
+    METHOD_MODELLED = 2, /* estimated by simulating parts of the run */
+    METHOD_COUNT
+};
+
+/* Bits 0 and 5 are taken in the file: see record_codec.c. */
 enum event_flag {
-    EVENT_SIMULATED = 1 << 0,
+    EVENT_SIMULATED = 1 << 0,     /* for writing only; set method and is_timeless instead */
     EVENT_USER = 1 << 1,          /* user mode was sampled */
     EVENT_KERNEL = 1 << 2,        /* kernel mode was sampled */
     EVENT_KERNEL_DENIED = 1 << 3, /* kernel mode was wanted, and forbidden */
     EVENT_SKIDS = 1 << 4,         /* a hardware event that is not precise: its counts land late */
-    EVENT_NANOSECONDS = 1 << 5,   /* weights are CPU time */
+    EVENT_NANOSECONDS = 1 << 5,   /* for writing only; set unit and measure instead */
 };
 
 struct event_record {
     const char *name;              /* columns of several runs are merged by this */
     const char *generic;           /* perf's generic name for it, such as instructions, where it has one */
     const char *description;       /* a few words: "CPU time" */
-    uint64_t period, frequency_hz; /* one is 0; both are for a simulated event */
+    uint64_t period, frequency_hz; /* one is 0; both are 0 for an exact event */
     uint64_t unit_mask;
     uint32_t flags;
+    enum event_unit unit;
+    enum event_measure measure;
+    enum event_method method; /* the same for all events of a file */
 };
 
 enum run_mode {
@@ -54,6 +81,7 @@ struct run_record {
     const char *target;  /* what else was watched: "pid 12,13", "cpu 0-3", "cgroup /a" */
     const char *host, *cpu_model, *kernel, *architecture, *boot_id;
     const char *simulation; /* the simulator and its cache geometry, in words; empty if sampled */
+    bool is_timeless;       /* its samples have no times, and its duration is not the program's own */
     uint32_t event_count;
     struct event_record events[RUN_MAX_EVENTS];
 };
@@ -87,10 +115,20 @@ struct written_as {
 enum image_kind {
     IMAGE_FILE = 0,   /* offsets are file offsets */
     IMAGE_VDSO = 1,   /* offsets are into contents */
-    IMAGE_KERNEL = 2, /* from here to IMAGE_JIT, offsets are addresses, and names are stored */
+    IMAGE_KERNEL = 2, /* here and in the next two, offsets are addresses */
     IMAGE_MODULE = 3,
     IMAGE_JIT = 4,      /* code in memory that no file backs, with or without names */
     IMAGE_UNMAPPED = 5, /* an address in no known mapping; offsets are 0 */
+    IMAGE_KIND_COUNT
+};
+
+/* What holds for every image of a kind. */
+struct image_traits {
+    bool is_file;          /* its path names a file, which can be kept and archived */
+    bool is_elf;           /* its names and code are read from ELF: that file, or its contents */
+    bool has_stored_names; /* the recording names its offsets */
+    bool is_kernel;
+    bool is_generated; /* its code was made at run time */
 };
 
 struct image_record {
@@ -158,12 +196,17 @@ struct name_record {
     const char *text;
 };
 
+const struct image_traits *image_traits(const struct image_record *image);
+
 static inline bool image_has_stored_names(const struct image_record *image)
 {
-    return image->kind >= IMAGE_KERNEL && image->kind <= IMAGE_JIT;
+    return image_traits(image)->has_stored_names;
 }
 
-static inline bool run_is_simulated(const struct run_record *run)
+static inline enum event_method run_method(const struct run_record *run)
 {
-    return run->event_count && run->events[0].flags & EVENT_SIMULATED;
+    return run->event_count ? run->events[0].method : METHOD_SAMPLED;
 }
+
+/* The word that messages use: sampled, simulated or modelled. */
+const char *event_method_name(enum event_method method);

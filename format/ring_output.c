@@ -49,7 +49,7 @@ static struct error *find_end(struct ring_output *ring, struct reader *reader)
         TRY(reader_next(reader, &more));
         if (more) {
             ring->earlier_run = reader->scope.run_number;
-            ring->earlier_simulated = run_is_simulated(&reader->scope.run);
+            ring->earlier_method = run_method(&reader->scope.run);
         }
     }
     if (reader->damaged_bytes)

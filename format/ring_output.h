@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/payload.h"
+#include "format/records.h"
 #include "format/spool.h"
 
 struct ring_output {
@@ -11,7 +12,7 @@ struct ring_output {
     struct spool *spool;
     /* Of the last run that an appended file already holds. */
     uint32_t earlier_run;
-    bool earlier_simulated;
+    enum event_method earlier_method;
 };
 
 /* Empties the file, or with append carries on after its last block. */

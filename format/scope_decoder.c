@@ -118,7 +118,7 @@ static bool decode_record(struct scope_decoder *scope, enum section section, str
     case SECTION_EVENTS:
         if (!scope->begins_scope || scope->run.event_count == RUN_MAX_EVENTS)
             return false;
-        record_decode_event(in, &scope->texts, &scope->run.events[scope->run.event_count++]);
+        record_decode_event(in, &scope->texts, &scope->run);
         return true;
     case SECTION_STATUS:
         record_decode_status(in, &scope->status);
@@ -164,6 +164,14 @@ static bool decode_section(struct scope_decoder *scope, enum section section, st
     return !in->failed;
 }
 
+static bool knows_events(const struct run_record *run)
+{
+    for (const struct event_record *event = run->events; event < run->events + run->event_count; event++)
+        if (event->unit >= UNIT_COUNT || event->measure >= MEASURE_COUNT || event->method >= METHOD_COUNT)
+            return false;
+    return true;
+}
+
 enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, const uint8_t *payload,
                           size_t size)
 {
@@ -188,6 +196,8 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, con
             return DECODED_BADLY;
         last_section = section;
     }
+    if (!knows_events(&scope->run))
+        return DECODED_TOO_NEW;
     return scope->run_number && scope->run.event_count ? DECODED : DECODED_BADLY;
 }
 

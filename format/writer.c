@@ -30,7 +30,8 @@ struct writer {
     byte_buffer record;
 
     uint32_t run_number;
-    bool run_open, simulated;
+    bool run_open;
+    enum event_method method;
     byte_buffer run_record, event_records;
     text_vector notes;
     size_t notes_written;
@@ -103,7 +104,8 @@ static void begin_scope(struct writer *writer, size_t extra_bytes)
         return;
     }
     if (!fits(writer, needed + LEAST_USEFUL_ROOM) && writer->ring.next.offset) {
-        if (writer->simulated && writer->ring.next.segment + 1 >= writer->ring.header.segment_count) {
+        if (writer->method == METHOD_EXACT &&
+            writer->ring.next.segment + 1 >= writer->ring.header.segment_count) {
             writer->failure = error_new(
                 "the simulated counts do not fit, and exact counts cannot wrap. Use a larger --ring-size");
             return;
@@ -234,28 +236,50 @@ struct error *writer_open(int fd, const struct writer_options *options, struct w
     TRY(writer_lock(fd));
     TRY(ring_output_open(&ring, fd, options->ring_bytes, options->append));
     *writer = memory_new(1, sizeof **writer);
-    **writer = (struct writer){.options = *options,
-                               .ring = ring,
-                               .run_number = ring.earlier_run,
-                               .simulated = ring.earlier_simulated};
+    **writer = (struct writer){
+        .options = *options, .ring = ring, .run_number = ring.earlier_run, .method = ring.earlier_method};
+    return NULL;
+}
+
+struct error *writer_check_method(const struct writer *writer, enum event_method method)
+{
+    if (writer->run_number && writer->method != method)
+        return error_new("it holds %s runs, and one file cannot mix %s and %s ones. Record "
+                         "without --append, or under another --name",
+                         event_method_name(writer->method), event_method_name(MIN(writer->method, method)),
+                         event_method_name(MAX(writer->method, method)));
     return NULL;
 }
 
 struct error *writer_check_kind(const struct writer *writer, bool simulated)
 {
-    if (writer->run_number && writer->simulated != simulated)
-        return error_new("it holds %s runs, and one file cannot mix sampled and simulated ones. Record "
-                         "without --append, or under another --name",
-                         writer->simulated ? "simulated" : "sampled");
-    return NULL;
+    return writer_check_method(writer, simulated ? METHOD_EXACT : METHOD_SAMPLED);
+}
+
+/* For callers that still describe their events by flags. */
+static struct run_record with_properties(struct run_record run)
+{
+    for (struct event_record *event = run.events; event < run.events + run.event_count; event++) {
+        if (event->flags & EVENT_NANOSECONDS) {
+            event->unit = UNIT_NANOSECONDS;
+            event->measure = MEASURE_CPU_TIME;
+        }
+        if (event->flags & EVENT_SIMULATED) {
+            event->method = METHOD_EXACT;
+            run.is_timeless = true;
+        }
+    }
+    return run;
 }
 
 struct error *writer_begin_run(struct writer *writer, const struct run_record *run)
 {
+    const struct run_record described = with_properties(*run);
+    run = &described;
     if (writer->failure)
         return outcome(writer);
-    TRY(writer_check_kind(writer, run_is_simulated(run)));
-    writer->simulated = run_is_simulated(run);
+    TRY(writer_check_method(writer, run_method(run)));
+    writer->method = run_method(run);
     writer->run_open = true;
     writer->run_record.count = writer->event_records.count = 0;
     record_encode_run(&writer->run_record, ++writer->run_number, run);

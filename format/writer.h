@@ -43,14 +43,15 @@ MUST_CHECK struct error *writer_lock(int fd);
  * not name the file. Appending to a damaged file is refused. */
 MUST_CHECK struct error *writer_open(int fd, const struct writer_options *options, struct writer **writer);
 
-/* Refuses to mix simulated and sampled runs in one file. Ask before the work of a run begins. */
+/* Refuses to mix runs of different methods in one file. Ask before the work of a run begins. */
+MUST_CHECK struct error *writer_check_method(const struct writer *writer, enum event_method method);
 MUST_CHECK struct error *writer_check_kind(const struct writer *writer, bool simulated);
 
-/* Copies the run, and refuses it as writer_check_kind does. */
+/* Copies the run, and refuses it as writer_check_method does. */
 MUST_CHECK struct error *writer_begin_run(struct writer *writer, const struct run_record *run);
 
 /* Keeps no pointer into the sample: its thread and images may be freed at any time after the call.
- * Updates their `written`. A simulated run fails here where a sampled one would wrap. */
+ * Updates their `written`. An exact run fails here where any other would wrap. */
 MUST_CHECK struct error *writer_add_sample(struct writer *writer, const struct sample *sample);
 
 /* A whole sentence on something that limits trust in this run, with its remedy. Every report repeats it.

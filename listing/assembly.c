@@ -108,9 +108,9 @@ static size_t instruction_holding(const struct instruction *instructions, size_t
 static const char *why_no_code(const struct profile_image *image, const struct use *use)
 {
     struct symbol symbol;
-    if (image->record.kind == IMAGE_KERNEL || image->record.kind == IMAGE_MODULE)
+    if (image_traits(&image->record)->is_kernel)
         return "a recording holds the kernel's names, but not its code";
-    if (image->record.kind == IMAGE_JIT)
+    if (image_traits(&image->record)->is_generated)
         return "this code was made at run time, and a recording does not hold it";
     if (image->record.kind == IMAGE_UNMAPPED)
         return "these samples lay in no known mapping";

@@ -33,5 +33,5 @@ static inline int amounts_order(const struct profile *profile, const struct amou
 /* Whether counts land on an instruction after the one that earned them, as those of any timer do. */
 static inline bool event_lands_late(const struct event_record *event)
 {
-    return event->flags & (EVENT_SKIDS | EVENT_NANOSECONDS);
+    return event->flags & EVENT_SKIDS || event->measure != MEASURE_OCCURRENCES;
 }

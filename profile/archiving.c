@@ -75,7 +75,7 @@ static struct error *write_images(struct profile *profile, address_vector *addre
     gather_twins(profile, addresses);
     for (uint32_t id = 0; id < profile->images.count; id++) {
         const struct profile_image *image = &profile->images.items[id];
-        if (!image->binary || !addresses[id].count || image->record.kind != IMAGE_FILE)
+        if (!image->binary || !addresses[id].count || !image_traits(&image->record)->is_file)
             continue;
         CLEANUP(buffer_free) byte_buffer frozen = {0};
         binary_freeze(image->binary, addresses[id].items, addresses[id].count, &frozen);

@@ -66,7 +66,7 @@ static struct error *open_image(const struct inputs *inputs, struct profile_imag
         if (member)
             return thaw(input, member, &image->binary);
     }
-    if (record->kind == IMAGE_VDSO)
+    if (!image_traits(record)->is_file)
         return record->contents_size ? binary_from_memory(&own->search, record->path, record->contents,
                                                           record->contents_size, &image->binary)
                                      : NULL;
@@ -84,7 +84,7 @@ static void open_job(void *context, size_t id)
 {
     const struct opening *opening = context;
     struct profile_image *image = &opening->profile->images.items[id];
-    if (opening->addresses[id].count && image->record.kind <= IMAGE_VDSO)
+    if (opening->addresses[id].count && image_traits(&image->record)->is_elf)
         opening->errors[id] = open_image(&opening->profile->private->inputs, image);
 }
 

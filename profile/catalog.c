@@ -26,7 +26,7 @@ static uint64_t text_id(struct profile *profile, const char *text)
 static bool is_system_image(const struct image_record *image)
 {
     const char *path = image->path + (text_starts_with(image->path, "/usr/") ? strlen("/usr") : 0);
-    return image->kind != IMAGE_FILE || text_starts_with(path, "/lib/") ||
+    return !image_traits(image)->is_file || text_starts_with(path, "/lib/") ||
            text_starts_with(path, "/lib32/") || text_starts_with(path, "/lib64/");
 }
 

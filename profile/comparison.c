@@ -47,10 +47,12 @@ static struct error *check_events_are_in(const struct comparison *comparison, in
 static struct error *match_events(struct comparison *comparison)
 {
     const struct profile *old = comparison->profiles[SIDE_OLD], *new = comparison->profiles[SIDE_NEW];
-    if (old->simulated != new->simulated)
-        return error_new("cannot compare different events: the %s recording is simulated and the other is "
-                         "sampled. Record both with --simulate, or neither",
-                         old->simulated ? "old" : "new");
+    const bool blames_old = old->method > new->method;
+    if (old->method != new->method)
+        return error_new("cannot compare different events: the %s recording is %s and the other is %s. "
+                         "Record both with --simulate, or neither",
+                         blames_old ? "old" : "new", event_method_name((blames_old ? old : new)->method),
+                         event_method_name((blames_old ? new : old)->method));
     TRY(check_events_are_in(comparison, SIDE_OLD));
     TRY(check_events_are_in(comparison, SIDE_NEW));
     for (uint32_t id = 0; id < new->events.count; id++) {
@@ -79,7 +81,7 @@ static void warn_of_unlike_recordings(struct comparison *comparison)
                     text_format("the old recording simulated another machine (%s). To compare programs and "
                                 "not caches, record both with the same --cache",
                                 before->simulation));
-    else if (!old->simulated && strcmp(before->cpu_model, after->cpu_model) != 0)
+    else if (profile_is_sampled(old) && strcmp(before->cpu_model, after->cpu_model) != 0)
         vector_push(&comparison->warnings,
                     text_format("the old recording is from another CPU (%s). To compare programs and not "
                                 "machines, record both on one",
@@ -107,7 +109,7 @@ static struct measurement blank_measurement(const struct comparison *comparison,
     struct measurement blank = {.usual_weight = fmax(1, (double)own->record.period)};
     if (own->total.weight)
         blank.usual_weight = own->total.weight_squares / (double)own->total.weight;
-    else if (own->record.frequency_hz && own->record.flags & EVENT_NANOSECONDS)
+    else if (own->record.frequency_hz && own->record.unit == UNIT_NANOSECONDS)
         blank.usual_weight = (double)NS_PER_S / (double)own->record.frequency_hz;
     vector_each(run, &profile->runs) {
         if (run_has_event(run, own->record.name)) {
@@ -225,8 +227,8 @@ struct error *comparison_make(struct comparison *comparison, struct profile *old
     *comparison = (struct comparison){
         .profiles = {old, new},
         .unit = unit,
-        .noise = new->simulated ? NOISE_NONE : NOISE_RUNS,
-        .per_second = !new->simulated && (old->per_second || new->per_second),
+        .noise = profile_is_exact(new) ? NOISE_NONE : NOISE_RUNS,
+        .per_second = new->has_times && (old->per_second || new->per_second),
     };
     TRY(match_events(comparison));
     warn_of_unlike_recordings(comparison);

@@ -24,8 +24,8 @@ static void add_event_line(text_vector *lines, const struct event_record *event)
         *event->description ? text_format(" (%s)", event->description) : text_copy("");
     AUTO_FREE char *mask =
         event->unit_mask ? text_format(" with a unit mask of 0x%02" PRIx64, event->unit_mask) : text_copy("");
-    AUTO_FREE char *rate = event->flags & EVENT_SIMULATED ? text_copy(", simulated")
-                           : event->period                ? text_format(" count %" PRIu64, event->period)
+    AUTO_FREE char *rate = event->method != METHOD_SAMPLED ? text_copy(", simulated")
+                           : event->period                 ? text_format(" count %" PRIu64, event->period)
                                            : text_format(" at %" PRIu64 " Hz", event->frequency_hz);
     add_line(lines, "Counted %s events%s%s%s", event->name, description, mask, rate);
 }
@@ -55,8 +55,8 @@ static void write_event(struct json *json, const struct profile_event *event)
 {
     json_object_begin(json, NULL);
     json_text(json, "name", event->record.name);
-    json_text(json, "unit", event->record.flags & EVENT_NANOSECONDS ? "ns" : "events");
-    json_bool(json, "simulated", event->record.flags & EVENT_SIMULATED);
+    json_text(json, "unit", event->record.unit == UNIT_NANOSECONDS ? "ns" : "events");
+    json_bool(json, "simulated", event->record.method != METHOD_SAMPLED);
     json_unsigned(json, "samples", event->total.samples);
     json_unsigned(json, "weight", event->total.weight);
     json_unsigned(json, "whole_weight", event->whole.weight);
@@ -126,7 +126,7 @@ void heading_json_amounts(struct json *json, const struct profile *profile, cons
         HIGH
     };
     static const char *const keys[] = {"samples", "weight", "percent", "low", "high"};
-    for (int column = SAMPLES; column <= (profile->simulated ? PERCENT : HIGH); column++) {
+    for (int column = SAMPLES; column <= (profile_is_exact(profile) ? PERCENT : HIGH); column++) {
         AUTO_FREE char *key = text_format("%s%s", prefix, keys[column]);
         json_array_begin(json, key);
         for (size_t i = 0; i < profile->events.count; i++) {

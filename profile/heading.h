@@ -11,7 +11,7 @@ void heading_lines(const struct profile *profile, text_vector *lines);
 /* Writes the keys version, events, quality and runs into the open top-level object. */
 void heading_json(struct json *json, const struct profile *profile, const struct quality *quality);
 
-/* Writes the keys samples, weight, percent and, unless simulated, low and high into an open object, for
+/* Writes the keys samples, weight, percent and, unless they are exact, low and high into an open object, for
  * one amount per event. prefix goes before each key: "" or "total_". */
 void heading_json_amounts(struct json *json, const struct profile *profile, const char *prefix,
                           const struct amount *amounts);

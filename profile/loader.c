@@ -111,16 +111,18 @@ static struct error *begin_scope(struct loader *loader, const struct scope_decod
     loader->takes_run = selection_takes_number(&loader->selection->runs, scope->run_number);
     if (!loader->takes_run)
         return NULL;
-    const bool simulated = run_is_simulated(&scope->run);
-    if (simulated && loader->selection->has_time)
+    const enum event_method method = run_method(&scope->run);
+    if (scope->run.is_timeless && loader->selection->has_time)
         return error_new("time: needs times, and a simulated recording has none. Record without --simulate, "
                          "or mark the part with prec_pause and prec_resume");
-    if (profile->runs.count && simulated != profile->simulated)
-        return error_new("sampled and simulated recordings cannot be merged. Read them one at a time");
+    if (profile->runs.count && method != profile->method)
+        return error_new("%s and %s recordings cannot be merged. Read them one at a time",
+                         event_method_name(MIN(method, profile->method)),
+                         event_method_name(MAX(method, profile->method)));
     if (profile->runs.count == MOST_RUNS)
         return error_new("the recordings hold more than the limit of %d runs. Choose some with run:",
                          MOST_RUNS);
-    profile->simulated = simulated;
+    profile->method = method;
     loader->map.run = catalog_run(profile, loader->map.recording, scope->run_number, &scope->run);
     const struct run_record *run = &profile->runs.items[loader->map.run].record;
     if (run->event_count != scope->run.event_count)
@@ -161,7 +163,7 @@ static uint32_t find_context(struct loader *loader, const struct stored_sample *
     uint64_t step_unix_us = 0;
     if (keep & KEEP_TIME) {
         const uint64_t elapsed_us =
-            profile->simulated ? 0 : unix_us - MIN(unix_us, loader->first_step_unix_us);
+            loader->map.scope->run.is_timeless ? 0 : unix_us - MIN(unix_us, loader->first_step_unix_us);
         step_unix_us = loader->first_step_unix_us + elapsed_us - elapsed_us % profile->time_step_us;
     }
     if (thread->context == NO_ID) {

@@ -9,7 +9,7 @@
 #define UNKNOWN_NAME "[unknown]"
 #define PROFILE_MAX_EVENTS 64
 
-/* For a simulated event, samples and weight are both the exact count. */
+/* For an exact event, samples and weight are both the count. */
 struct amount {
     uint64_t samples, weight;
     double weight_squares; /* the sum over single samples, for their effective number */
@@ -154,18 +154,32 @@ struct profile {
     uint64_t from_unix_us, to_unix_us; /* the selected time */
     uint64_t time_step_us;
     uint64_t samples_by_end[STACK_END_COUNT]; /* of the selection, with or without KEEP_STACKS */
-    bool has_stacks, simulated;
+    enum event_method method;                 /* of every event */
+    bool has_stacks;                          /* some run has */
+    bool has_times;                           /* every run has */
     bool per_second; /* -p, -s, a wrapped file or time: costs compare per second, not per run */
 
     struct profile_private *private;
 };
 
 /* The request must outlive the profile. A recording without samples gives an empty profile; a selection
- * that leaves none of some is an error. A simulated recording has one step of time. */
+ * that leaves none of some is an error. A recording without times has one step of time. */
 MUST_CHECK struct error *profile_load(const struct profile_request *request, struct profile **profile);
 
 /* NULL is allowed. */
 void profile_free(struct profile *profile);
+
+/* Whether the figures are counts with no noise, and so have no samples or intervals to show. */
+static inline bool profile_is_exact(const struct profile *profile)
+{
+    return profile->method == METHOD_EXACT;
+}
+
+/* Whether the figures were measured on the real machine. Reports mark all others as simulated. */
+static inline bool profile_is_sampled(const struct profile *profile)
+{
+    return profile->method == METHOD_SAMPLED;
+}
 
 static inline const struct context *cell_context(const struct profile *profile, const struct cell *cell)
 {

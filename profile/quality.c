@@ -93,15 +93,15 @@ static void check_event(struct quality *quality, const struct profile *profile,
         quality_add(&quality->notices,
                     "the selection is %.2f%% of the recording's %s (%" PRIu64 " of %" PRIu64 " %s)",
                     amount_percent(&event->total, &event->whole), name, event->total.samples,
-                    event->whole.samples, profile->simulated ? "counted" : "samples");
-    if (event->idle.weight && event->record.flags & EVENT_NANOSECONDS)
+                    event->whole.samples, profile_is_exact(profile) ? "counted" : "samples");
+    if (event->idle.weight && event->record.unit == UNIT_NANOSECONDS)
         quality_add(&quality->notices,
                     "the CPUs were idle for %s and busy for %s; idle time is in no percentage",
                     quantity_time(event->idle.weight).text, quantity_time(event->whole.weight).text);
     else if (event->idle.weight)
         quality_add(&quality->notices, "%s %s were counted on idle CPUs, and are in no percentage",
                     quantity_grouped(event->idle.weight).text, name);
-    if (profile->simulated)
+    if (profile_is_exact(profile))
         return;
     if (event->total.samples && event->total.samples < ENOUGH_SAMPLES) {
         const struct amount half = {.weight = event->total.weight / 2};
@@ -110,7 +110,7 @@ static void check_event(struct quality *quality, const struct profile *profile,
                     "run, add --repeat, or sample faster with -F",
                     event->total.samples, text_plural(event->total.samples), name,
                     interval_of_share(&half, &event->total).high - 50);
-    } else if (!event->whole.samples && !(event->record.flags & EVENT_NANOSECONDS)) {
+    } else if (!event->whole.samples && event->record.measure == MEASURE_OCCURRENCES) {
         quality_add(&quality->warnings,
                     "%s has no samples: it happened too rarely, or this CPU does not count it. Check with: "
                     "pcount -e %s COMMAND",

@@ -38,6 +38,7 @@ static const char *explain_unnamed(const struct profile_image *image, bool has_d
     case IMAGE_VDSO:
         return "the kernel exports only some of its functions";
     case IMAGE_FILE:
+    case IMAGE_KIND_COUNT:
         break;
     }
     return has_debug_info ? "no symbol covers them"
@@ -57,7 +58,7 @@ static void check_image(struct quality *quality, const struct profile *profile,
         quality_add(&quality->warnings, "%.1f%% of the samples, in %s, have no names: %s", unnamed_percent,
                     image->name, explain_unnamed(image, has_debug_info));
     else if (image->binary && !has_debug_info && percent >= NOTABLE_PERCENT &&
-             image->record.kind == IMAGE_FILE && binaries_need_dwarf(profile, image))
+             image_traits(&image->record)->is_file && binaries_need_dwarf(profile, image))
         quality_add(&quality->warnings,
                     "%s (%.1f%% of the samples) has no debug info, so it has no lines or inlined functions. "
                     "Build it with -g, or install its debug package",

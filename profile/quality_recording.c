@@ -91,7 +91,7 @@ static void check_cpu_time(struct quality *quality, const struct profile *profil
     vector_each(event, &profile->events) {
         kernel_denied |= (event->record.flags & EVENT_KERNEL_DENIED) != 0;
         counts_time |=
-            event->record.flags & EVENT_NANOSECONDS || strcmp(event->record.generic, "cycles") == 0;
+            event->record.measure == MEASURE_CPU_TIME || strcmp(event->record.generic, "cycles") == 0;
         samples += event->whole.samples;
     }
     vector_each(run, &profile->runs) {
@@ -136,6 +136,6 @@ void quality_check_recording(struct quality *quality, const struct profile *prof
     for (uint32_t id = 0; id < profile->recordings.count; id++)
         check_file(quality, profile, id);
     check_losses(quality, profile);
-    if (!profile->simulated)
+    if (profile->has_times)
         check_cpu_time(quality, profile);
 }

@@ -24,7 +24,7 @@ static bool has_event(const struct profile *profile, const char *name)
 struct error *screen_fit(struct profile_request *request, struct profile **profile, char **notice)
 {
     const size_t count = (*profile)->events.count;
-    if (!(*profile)->simulated || count <= SCREEN_MOST_EVENTS || chooses_events(request) ||
+    if (profile_is_sampled(*profile) || count <= SCREEN_MOST_EVENTS || chooses_events(request) ||
         !has_event(*profile, FIRST_EVENT) || !has_event(*profile, SECOND_EVENT))
         return NULL;
     *notice = text_format("showing 2 of the %zu simulated events, to fit the screen. Choose others with "

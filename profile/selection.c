@@ -185,7 +185,7 @@ bool selection_takes_number(const number_list *list, uint64_t number)
 
 bool selection_names_event(const char *name, const struct event_record *event)
 {
-    if (event->flags & EVENT_SIMULATED)
+    if (event->method != METHOD_SAMPLED)
         name = simulated_name_stored(name);
     return strcasecmp(name, event->name) == 0 || strcasecmp(name, event->generic) == 0;
 }

@@ -9,7 +9,7 @@
 enum noise_kind {
     NOISE_SAMPLING, /* a side has a single run, so how runs differ is assumed and not measured */
     NOISE_RUNS,
-    NOISE_NONE, /* simulated */
+    NOISE_NONE, /* the counts are exact */
 };
 
 enum verdict {

@@ -22,7 +22,9 @@ static void sum_runs(struct profile *profile)
 {
     profile->from_unix_us = UINT64_MAX;
     profile->per_second = profile->private->selection.has_time || profile->request->last_us;
+    profile->has_times = true;
     vector_each(run, &profile->runs) {
+        profile->has_times &= !run->record.is_timeless;
         profile->has_stacks |= run->record.stacks != STACKS_NONE;
         profile->per_second |=
             run->record.mode != RUN_COMMAND || profile->recordings.items[run->recording].wrapped;

@@ -17,11 +17,11 @@ struct error *report_load(struct settings *settings, struct profile **profile)
     const struct view *view = settings->view;
     if (!settings->format->write_table)
         return NULL;
-    if (view->keep & KEEP_TIME && (*profile)->simulated)
+    if (view->keep & KEEP_TIME && !(*profile)->has_times)
         return error_new(
             "%s needs times, and a simulated recording has none. Record again without --simulate",
             view->option);
-    if (view->needs_stacks && (*profile)->simulated)
+    if (view->needs_stacks && profile_is_exact(*profile))
         return error_new("%s needs call stacks, and a simulated recording has none. Use -l or --lines, or "
                          "sample with prec -g",
                          view->option);
@@ -47,8 +47,8 @@ void report_add_notices(const struct settings *settings, const struct profile *p
             &quality->notices,
             text_format(
                 "%s recording has no call stacks, so no callers are shown. For those, sample with prec -g",
-                profile->simulated ? "a simulated" : "this"));
-    else if (profile->simulated && settings->format->write_table != table_write_json &&
+                profile_is_exact(profile) ? "a simulated" : "this"));
+    else if (!profile_is_sampled(profile) && settings->format->write_table != table_write_json &&
              (!settings->layout.is_text || settings->layout.no_header))
         vector_push(&quality->notices, text_copy("these counts are simulated"));
     if (!settings->verbose)

@@ -163,7 +163,7 @@ static void print_event(const struct event_record *event, FILE *out)
     fputc(' ', out);
     for (const char *at = event->name; *at; at++)
         fputc(isalnum((unsigned char)*at) ? *at : '_', out);
-    if (event->flags & EVENT_NANOSECONDS)
+    if (event->unit == UNIT_NANOSECONDS)
         fputs("_ns", out);
 }
 

@@ -266,7 +266,7 @@ static void write_samples(struct thread_tables *tables, const struct profile_eve
     for (size_t i = 0; i < count; i++)
         json_real(json, NULL, (double)profile->cells.items[cells[i]].amount.weight / mean_weight(event), 4);
     json_array_end(json);
-    if (event->record.flags & EVENT_NANOSECONDS) {
+    if (event->record.measure == MEASURE_CPU_TIME) {
         json_array_begin(json, "threadCPUDelta");
         for (size_t i = 0; i < count; i++)
             json_unsigned(json, NULL, profile->cells.items[cells[i]].amount.weight);
@@ -364,7 +364,7 @@ static void write_notes(struct json *json, const struct profile *profile)
 
 static double interval_ms(const struct profile_event *event)
 {
-    if (event->record.flags & EVENT_NANOSECONDS && event->total.weight)
+    if (event->record.unit == UNIT_NANOSECONDS && event->total.weight)
         return mean_weight(event) / 1e6;
     return event->record.frequency_hz ? 1000 / (double)event->record.frequency_hz : 1;
 }
@@ -372,7 +372,7 @@ static double interval_ms(const struct profile_event *event)
 static void write_meta(struct json *json, const struct profile *profile)
 {
     AUTO_FREE char *product =
-        text_format("%s%s", notes_subject(profile), profile->simulated ? " (simulated)" : "");
+        text_format("%s%s", notes_subject(profile), profile_is_sampled(profile) ? "" : " (simulated)");
     json_object_begin(json, "meta");
     json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_unsigned(json, "version", GECKO_VERSION);

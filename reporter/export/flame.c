@@ -47,19 +47,19 @@ static uint32_t colour_mix(uint32_t from, uint32_t to, double part)
 static struct quantity_text cost_text(const struct profile *profile, double weight)
 {
     const uint64_t whole = (uint64_t)llround(weight);
-    return profile->events.items[0].record.flags & EVENT_NANOSECONDS ? quantity_time(whole)
-                                                                     : quantity_grouped(whole);
+    return profile->events.items[0].record.unit == UNIT_NANOSECONDS ? quantity_time(whole)
+                                                                    : quantity_grouped(whole);
 }
 
 static char *amount_text(const struct profile *profile, const struct amount *amount)
 {
     const struct event_record *event = &profile->events.items[0].record;
     const struct quantity_text cost = cost_text(profile, (double)amount->weight);
-    if (profile->simulated)
+    if (!profile_is_sampled(profile))
         return text_format("%s %s, simulated", cost.text, event->name);
     return text_format("%s sample%s, %s %s", quantity_grouped(amount->samples).text,
                        text_plural(amount->samples), cost.text,
-                       event->flags & EVENT_NANOSECONDS ? "of CPU time" : event->name);
+                       event->measure == MEASURE_CPU_TIME ? "of CPU time" : event->name);
 }
 
 static void describe(struct builder *builder, const struct call_node *node, struct flame_frame *frame)
@@ -209,9 +209,10 @@ static void summarize_comparison(struct flame *flame, const struct builder *buil
 {
     const struct change *total = builder->comparison->totals;
     AUTO_FREE char *change = change_text(builder, total->costs[SIDE_OLD], total->costs[SIDE_NEW]);
-    flame->summary = text_format(
-        "%s%s: %s (%s). Widths are the new recording's.", builder->profile->events.items[0].record.name,
-        builder->profile->simulated ? ", simulated" : "", change, statistics_verdict_name(total->verdict));
+    flame->summary = text_format("%s%s: %s (%s). Widths are the new recording's.",
+                                 builder->profile->events.items[0].record.name,
+                                 profile_is_sampled(builder->profile) ? "" : ", simulated", change,
+                                 statistics_verdict_name(total->verdict));
     vector_push(&flame->legend, (struct flame_swatch){"more", COLOUR_MORE});
     vector_push(&flame->legend, (struct flame_swatch){"less", COLOUR_LESS});
     vector_push(&flame->legend, (struct flame_swatch){"unsure", COLOUR_UNSURE});
@@ -223,7 +224,7 @@ static void summarize(struct flame *flame, const struct builder *builder)
     const struct profile *profile = builder->profile;
     AUTO_FREE char *amount = amount_text(profile, &profile->events.items[0].total);
     flame->summary = text_format("%s.%s", amount,
-                                 profile->has_stacks || profile->simulated
+                                 profile->has_stacks || profile_is_exact(profile)
                                      ? ""
                                      : " No call stacks were recorded: prec -g records them.");
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)

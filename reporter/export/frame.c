@@ -8,11 +8,11 @@ enum frame_kind frame_kind_of(const struct profile *profile, uint32_t function)
         return FRAME_UNKNOWN;
     const struct profile_function *known = &profile->functions.items[function];
     const struct profile_image *image = &profile->images.items[known->image];
-    if (image->record.kind == IMAGE_KERNEL || image->record.kind == IMAGE_MODULE)
+    if (image_traits(&image->record)->is_kernel)
         return FRAME_KERNEL;
     if (known->unknown)
         return FRAME_UNKNOWN;
-    if (image->record.kind == IMAGE_JIT)
+    if (image_traits(&image->record)->is_generated)
         return FRAME_JIT;
     return image->is_system ? FRAME_LIBRARY : FRAME_PROGRAM;
 }

@@ -78,11 +78,11 @@ static void put_types(struct encoder *encoder)
     const struct profile *profile = encoder->profile;
     const bool alone = profile->events.count == 1;
     vector_each(event, &profile->events) {
-        const bool is_time = event->record.flags & EVENT_NANOSECONDS;
-        const char *type = alone && is_time ? "cpu" : event->record.name;
+        const bool is_time = event->record.unit == UNIT_NANOSECONDS;
+        const char *type = alone && event->record.measure == MEASURE_CPU_TIME ? "cpu" : event->record.name;
         const char *unit = is_time ? "nanoseconds" : "count";
         AUTO_FREE char *samples = alone ? text_copy("samples") : text_format("%s_samples", type);
-        if (!profile->simulated)
+        if (!profile_is_exact(profile))
             put_value_type(encoder, PROFILE_SAMPLE_TYPE, samples, "count");
         put_value_type(encoder, PROFILE_SAMPLE_TYPE, type, unit);
         if (event != profile->events.items)
@@ -212,7 +212,7 @@ static void put_sample(struct encoder *encoder, const struct cell *cell)
     put_part(&sample, SAMPLE_LOCATIONS, &list);
 
     for (uint32_t event = 0; event < profile->events.count; event++) {
-        if (!profile->simulated)
+        if (!profile_is_exact(profile))
             buffer_varint(&list, event == context->event ? cell->amount.samples : 0);
         buffer_varint(&list, event == context->event ? cell->amount.weight : 0);
     }
@@ -238,7 +238,7 @@ static void put_facts(struct encoder *encoder)
     vector_each(run, &profile->runs)
         duration_us += run->to_unix_us - run->from_unix_us;
     put_number(&encoder->bytes, PROFILE_TIME, profile->from_unix_us * NS_PER_US);
-    if (!profile->simulated)
+    if (profile->has_times)
         put_number(&encoder->bytes, PROFILE_DURATION, duration_us * NS_PER_US);
 }
 

@@ -191,7 +191,7 @@ static void write_axis(struct json *json, struct sample_source *source)
         last_us = time_us > last_us ? time_us : last_us;
     }
     uint64_t steps = 1;
-    if (profile->cells.count && step_us && !profile->simulated) {
+    if (profile->cells.count && step_us && profile->has_times) {
         if (first_us > profile->from_unix_us)
             first_us -= (first_us - profile->from_unix_us) / step_us * step_us;
         last_us = profile->to_unix_us > last_us ? profile->to_unix_us - 1 : last_us;
@@ -233,7 +233,7 @@ static void write_events(struct json *json, const struct profile *profile)
     vector_each(event, &profile->events) {
         json_object_begin(json, NULL);
         json_text(json, "name", event->record.name);
-        json_bool(json, "isTime", event->record.flags & EVENT_NANOSECONDS);
+        json_bool(json, "isTime", event->record.unit == UNIT_NANOSECONDS);
         json_bool(json, "skids", event_lands_late(&event->record));
         json_unsigned(json, "samples", event->total.samples);
         json_unsigned(json, "weight", event->total.weight);
@@ -273,7 +273,7 @@ void data_write_description(struct json *json, const struct profile *profile)
     json_unsigned(json, "startMs", profile->from_unix_us / 1000);
     json_unsigned(json, "wallUs", wall_us);
     json_unsigned(json, "runs", profile->runs.count);
-    json_bool(json, "simulated", profile->simulated);
+    json_bool(json, "simulated", !profile_is_sampled(profile));
     json_bool(json, "hasStacks", profile->has_stacks);
     write_events(json, profile);
 }

@@ -114,14 +114,14 @@ static struct value get_derived(const struct spot *spot)
 
 const char *columns_count_title(const struct table *table)
 {
-    return table->profile->simulated ? "count" : "samples";
+    return profile_is_exact(table->profile) ? "count" : "samples";
 }
 
 static void add_data_amounts(struct table *table, size_t field, const char *const keys[5])
 {
     struct value (*const getters[])(const struct spot *) = {get_samples, get_weight, get_percent, get_low,
                                                             get_high};
-    for (size_t i = 0; i < (table->profile->simulated ? 3 : 5); i++)
+    for (size_t i = 0; i < (profile_is_exact(table->profile) ? 3 : 5); i++)
         EVENT_COLUMN(table, .key = keys[i], .get = getters[i], .argument = field);
 }
 
@@ -133,12 +133,12 @@ static void add_text_amounts(struct table *table, size_t field)
     EVENT_COLUMN(table, is_total ? "total" : columns_count_title(table), .width = 9, .get = get_samples,
                  .argument = field);
     if (accumulated)
-        EVENT_COLUMN(table, table->profile->simulated ? "cum. count" : "cum. samples", "running_samples",
-                     .width = 14, FIELD(get_samples, running));
+        EVENT_COLUMN(table, profile_is_exact(table->profile) ? "cum. count" : "cum. samples",
+                     "running_samples", .width = 14, FIELD(get_samples, running));
     EVENT_COLUMN(table, "%", .width = table->boxed ? 7 : 9, .get = get_percent, .argument = field);
     if (accumulated)
         EVENT_COLUMN(table, "cum. %", "running_percent", .width = 11, FIELD(get_percent, running));
-    if (table->layout->intervals && !table->profile->simulated)
+    if (table->layout->intervals && !profile_is_exact(table->profile))
         EVENT_COLUMN(table, "95% interval", .width = 14, .get = get_interval, .argument = field);
 }
 
@@ -160,7 +160,7 @@ void columns_add_amounts(struct table *table, enum total_columns total)
     for (size_t i = 0; i < table->derived.count; i++)
         COLUMN_ADD(table, table->derived.items[i].title, table->derived.items[i].key, .width = 10,
                    .get = get_derived, .argument = i);
-    if (table->layout->intervals && table->profile->simulated)
+    if (table->layout->intervals && profile_is_exact(table->profile))
         vector_push(&table->notices,
                     text_copy("simulated counts are exact, so --ci has no interval to show"));
 }

@@ -66,7 +66,7 @@ static struct value get_verdict(const struct spot *spot)
 /* Without a blank, so that the columns can be split on blanks. */
 static struct value spell_cost(const struct table *table, uint32_t event, double cost)
 {
-    if (table->profile->events.items[event].record.flags & EVENT_NANOSECONDS)
+    if (table->profile->events.items[event].record.unit == UNIT_NANOSECONDS)
         return value_of_words("%.*fms", cost < 1e7 ? 2 : 1, cost / (double)NS_PER_MS);
     return value_of_words("%.*f", cost == floor(cost) || cost >= 1000 ? 0 : 1, cost);
 }
@@ -165,7 +165,8 @@ static bool is_shown(const struct table *table, const struct comparison_row *com
 static bool is_stray(const struct table *table, const struct comparison_row *compared)
 {
     const struct layout *layout = table->layout;
-    if (!layout->is_text || layout->share_changes || layout->threshold >= 0 || table->profile->simulated)
+    if (!layout->is_text || layout->share_changes || layout->threshold >= 0 ||
+        profile_is_exact(table->profile))
         return false;
     for (size_t event = 0; event < table->profile->events.count; event++) {
         const struct amount *amounts = compared->changes[event].amounts;

@@ -78,7 +78,7 @@ static void add_run(struct table *table, const struct profile_run *run)
     add_fact(table, section, "simulated", "%s", record->simulation);
     add_fact(table, section, "stacks", "%s",
              record->stacks < COUNT_OF(stacks) ? stacks[record->stacks] : UNKNOWN_NAME);
-    if (!table->profile->simulated) {
+    if (!record->is_timeless) {
         add_fact(table, section, "covers", "%s..%s", local_time_text(run->from_unix_us, 0).text,
                  local_time_text(run->to_unix_us, 0).text);
         add_fact(table, section, "samples", "%" PRIu64 " written, %" PRIu64 " in the file, %" PRIu64 " lost",
@@ -96,7 +96,7 @@ static void add_event(struct table *table, const char *section, const struct pro
     static const char *const modes[] = {"", ", user mode", ", kernel mode", ", user and kernel mode"};
     const struct event_record *record = &event->record;
     const char *mode = modes[!!(record->flags & EVENT_USER) + 2 * !!(record->flags & EVENT_KERNEL)];
-    if (record->flags & EVENT_SIMULATED) {
+    if (record->method != METHOD_SAMPLED) {
         add_fact(table, section, record->name, "%" PRIu64 " simulated", event->total.weight);
         return;
     }
@@ -104,7 +104,7 @@ static void add_event(struct table *table, const char *section, const struct pro
                                           : text_format("at %" PRIu64 " Hz", record->frequency_hz);
     add_fact(table, section, record->name, "%" PRIu64 " sample%s %s, standing for %s%s", event->total.samples,
              text_plural(event->total.samples), rate,
-             (record->flags & EVENT_NANOSECONDS ? quantity_time : quantity_grouped)(event->total.weight).text,
+             (record->unit == UNIT_NANOSECONDS ? quantity_time : quantity_grouped)(event->total.weight).text,
              mode);
 }
 
@@ -120,10 +120,10 @@ static void add_images(struct table *table)
     tally_cells(&table->tallies[0], table->profile, by_image, NULL);
     vector_each(counted, &table->tallies[0].rows) {
         const struct profile_image *image = &table->profile->images.items[counted->key];
+        const bool is_file = image_traits(&image->record)->is_file;
         const bool has_id = image->record.identity.build_id_size;
         add_fact(table, section, image->name, "%.2f%%%s%s%s%s%s", amount_percent(counted->self, table->whole),
-                 image->record.kind == IMAGE_FILE ? ", " : "",
-                 image->record.kind == IMAGE_FILE ? image->record.path : "", has_id ? ", build-id " : "",
+                 is_file ? ", " : "", is_file ? image->record.path : "", has_id ? ", build-id " : "",
                  has_id ? identity_text(&image->record.identity).text : "",
                  image->missing ? ", not found" : "");
     }

@@ -33,7 +33,7 @@ static enum name_answer find_name(void *context, const struct image_record *imag
     struct server *server = context;
     snprintf(server->name, sizeof server->name, "function_%u_%u", (unsigned)image->instance,
              (unsigned)(offset / FUNCTION_BYTES));
-    *name = (struct name_record){offset - offset % FUNCTION_BYTES, FUNCTION_BYTES, server->name};
+    *name = (struct name_record){offset - offset % FUNCTION_BYTES, FUNCTION_BYTES, .text = server->name};
     return NAME_FOUND;
 }
 
@@ -82,12 +82,12 @@ static struct error *generate(const char *path, const char *count)
     struct writer *writer;
     TRY(writer_open(fd, &(struct writer_options){8 * GIB, .find_name = find_name, .context = &server},
                     &writer));
-    const struct run_record run = {
-        .mode = RUN_SYSTEM,
-        .cpu_count = CPUS,
-        .cpu_model = "Made-up CPU",
-        .event_count = 1,
-        .events = {{"cpu-clock", .frequency_hz = HZ, .flags = EVENT_USER | EVENT_NANOSECONDS}}};
+    const struct run_record run = {.mode = RUN_SYSTEM,
+                                   .cpu_count = CPUS,
+                                   .cpu_model = "Made-up CPU",
+                                   .event_count = 1,
+                                   .events = {{"cpu-clock", .frequency_hz = HZ, .flags = EVENT_USER,
+                                               .unit = UNIT_NANOSECONDS, .measure = MEASURE_CPU_TIME}}};
     error_free(writer_begin_run(writer, &run));
     error_free(add_samples(&server, writer, samples));
     return writer_close(writer); /* which repeats any failure */

@@ -60,7 +60,7 @@ static enum name_answer find_name(void *context, const struct image_record *imag
 {
     struct maker *maker = context;
     assert_string_equal(image->path, "vmlinux");
-    *name = (struct name_record){offset & ~UINT64_C(0xff), 0x100, "kernel_function"};
+    *name = (struct name_record){offset & ~UINT64_C(0xff), 0x100, .text = "kernel_function"};
     return maker->names_put_off ? NAME_LATER : NAME_FOUND;
 }
 
@@ -350,10 +350,9 @@ TEST(appending_refuses_damage_and_simulation_and_changes_nothing)
     maker_close(&maker, true);
     const struct writer_options options = {RING_LEAST_BYTES, .append = true};
     expect_success(writer_open(maker.file.fd, &options, &maker.writer));
-    expect_failure(
-        writer_begin_run(maker.writer,
-                         &(struct run_record){.event_count = 1, .events = {{.flags = EVENT_SIMULATED}}}),
-        "cannot mix");
+    expect_failure(writer_begin_run(maker.writer, &(struct run_record){.event_count = 1,
+                                                                       .events = {{.method = METHOD_EXACT}}}),
+                   "cannot mix");
     expect_success(writer_close(maker.writer));
     assert_true(read_all(&maker).finished);
     flip(maker.file.fd, 8 * (file_size(maker.file.fd) - 3));
@@ -367,7 +366,7 @@ TEST(a_simulated_recording_fails_rather_than_wrap)
     maker_start(&maker, 6, 30);
     maker_close(&maker, true);
     struct run_record run = two_events;
-    run.events[0].flags = EVENT_SIMULATED;
+    run.events[0].method = METHOD_EXACT;
     expect_success(
         writer_open(maker.file.fd, &(struct writer_options){.ring_bytes = RING_LEAST_BYTES}, &maker.writer));
     expect_success(writer_begin_run(maker.writer, &run));

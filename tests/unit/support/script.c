@@ -77,7 +77,8 @@ static void parse_event(struct script *script, char **rest)
         .name = next_word(script, rest), .frequency_hz = 1000, .flags = EVENT_USER | EVENT_KERNEL};
     event->generic = event->description = event->name;
     if (text_ends_with(event->name, "clock")) {
-        event->flags |= EVENT_NANOSECONDS;
+        event->unit = UNIT_NANOSECONDS;
+        event->measure = MEASURE_CPU_TIME;
         event->description = "CPU time";
     }
     for (const char *word; *(word = next_word(script, rest));) {
@@ -91,7 +92,8 @@ static void parse_event(struct script *script, char **rest)
         else if (text_starts_with(word, "generic="))
             event->generic = value;
         else if (strcmp(word, "simulated") == 0)
-            event->flags = EVENT_USER | EVENT_SIMULATED;
+            *event = (struct event_record){event->name, event->generic, event->description,
+                                           .flags = EVENT_USER, .method = METHOD_EXACT};
         else if (strcmp(word, "denied") == 0)
             event->flags ^= EVENT_KERNEL | EVENT_KERNEL_DENIED;
         else
@@ -128,7 +130,8 @@ static struct error *begin_run(struct script *script)
         char words[] = "cpu-clock", *rest = words;
         parse_event(script, &rest);
     }
-    if (run_is_simulated(&script->run))
+    script->run.is_timeless = run_method(&script->run) == METHOD_EXACT;
+    if (script->run.is_timeless)
         script->run.simulation = "callgrind, with D1 32 KiB, 8-way, 64-byte lines";
     script->run.stack_size = script->run.stacks ? 32768 : 0;
     script->in_run = true;
@@ -189,7 +192,7 @@ static struct error *add_samples(struct script *script, char **rest)
     TRY(begin_run(script));
     const struct event_record *event = &script->run.events[sample.event];
     sample.end = script->end ? (enum stack_end)script->end : script->run.stacks ? STACK_WHOLE : STACK_FLAT;
-    if (event->flags & EVENT_SIMULATED) {
+    if (event->method == METHOD_EXACT) {
         sample.count = sample.weight = count;
         return count ? writer_add_sample(script->writer, &sample) : NULL;
     }

@@ -1,0 +1,21 @@
+#include "format/records.h"
+
+const struct image_traits *image_traits(const struct image_record *image)
+{
+    static const struct image_traits traits[IMAGE_KIND_COUNT] = {
+        [IMAGE_FILE] = {.is_file = true, .is_elf = true},
+        [IMAGE_VDSO] = {.is_elf = true},
+        [IMAGE_KERNEL] = {.has_stored_names = true, .is_kernel = true},
+        [IMAGE_MODULE] = {.has_stored_names = true, .is_kernel = true},
+        [IMAGE_JIT] = {.has_stored_names = true, .is_generated = true},
+        [IMAGE_UNMAPPED] = {0},
+    };
+    return &traits[image->kind];
+}
+
+const char *event_method_name(enum event_method method)
+{
+    static const char *const names[METHOD_COUNT] = {
+        [METHOD_SAMPLED] = "sampled", [METHOD_EXACT] = "simulated", [METHOD_MODELLED] = "modelled"};
+    return names[method];
+}
