@@ -10,6 +10,7 @@ SUMS='group_by(.symbol) | map([.[0].symbol, (map(.samples[0]) | add)] | select(.
 # The instructions of each function hold what prep -l gives it, and each lies where it was put.
 adds_up() {
     between "$(wc -l <placed)" 10 10000
+    contains "$(rows "$SUMS" -a "$@")" '[["'
     equals "$(rows "$SUMS" -a "$@")" "$(prep -l --format json "$@" 2>/dev/null | jq -c ".rows | $SUMS")"
     equals "$(rows 'map(select(.samples[0] > 0) | "\(.samples[0]) \(.address[2:])") | .[]' -a "$@" | sort)" \
         "$(sort placed)"
@@ -21,6 +22,7 @@ reads_like_objdump() {
     "${OBJDUMP:-objdump}" -d --no-show-raw-insn app | sed -nE 's/^ *([0-9a-f]+):\t/\1 /p' |
         awk 'NR == FNR { wanted[$2]; next } $1 in wanted' placed - | bare >theirs
     rows '.[] | select(.samples[0] > 0) | "\(.address[2:]) \(.text)"' -a | bare >ours
+    [[ -s ours ]]
     equals "$(wc -l <ours)" "$(wc -l <placed)"
     diff theirs ours
 }
@@ -89,6 +91,7 @@ other_architecture() {
 
 @test "a whole function is listed around one sample, or only its context" {
     inlined
+    between "$(addresses --disassemble=fib | wc -l)" 9 10000
     echo "5 $(addresses --disassemble=fib | sed -n 6p)" | place
     equals "$(rows '.[].address[2:]' -a)" "$(addresses --disassemble=fib)"
     equals "$(rows '.[].address[2:]' -a --context 2)" "$(addresses --disassemble=fib | sed -n 4,8p)"
@@ -103,6 +106,7 @@ other_architecture() {
             jq -r '.lines[] | select(.file // "" | endswith("inlined.c")) | "\(.line) \(.samples[0])"' | sort)"
     local count
     count=$(rows ".[] | select(.line == $(line_of 'sink * 31')) | .samples[0]" --include-file inlined.c)
+    between "$count" 1 1e9
     grep -qE "^ *$count .* :        sink = sink \* 31 \+ i;" listing
 }
 
@@ -130,7 +134,9 @@ END
 @test "aarch64 decodes with the cross objdump, found by its name" {
     needs aarch64-linux-gnu-gcc aarch64-linux-gnu-objdump
     CC=aarch64-linux-gnu-gcc OBJDUMP=aarch64-linux-gnu-objdump other_architecture
-    equals "$(pannotate -a --objdump aarch64-linux-gnu-objdump | body)" "$(pannotate -a | body)"
+    pannotate -a --objdump aarch64-linux-gnu-objdump | body >named
+    contains "$(<named)" ' <fib>'
+    equals "$(pannotate -a | body)" "$(<named)"
 }
 
 @test "32-bit ARM decodes, as Thumb and as ARM" {
@@ -147,6 +153,7 @@ END
         OBJDUMP=arm-linux-gnueabihf-objdump addresses --disassemble=fib | head -4 | sed 's/^/1 /' >placed
         place <placed
         rows '.[] | select(.samples[0] > 0) | .text | split(" ")[0]' -a >named
+        equals "$(wc -l <named)" 4
         arm-linux-gnueabihf-strip app
         place <placed
         equals "$(rows 'map(.symbol) | unique[]' -a)" '[unknown]'
@@ -163,6 +170,7 @@ END
     needs llvm-objdump
     inlined
     sample
+    contains "$(rows "$SUMS" -a)" '["fib",'
     equals "$(rows "$SUMS" -a --objdump llvm-objdump)" "$(rows "$SUMS" -a)"
     contains "$(pannotate -a -i twice --objdump llvm-objdump)" ' <rand@plt>'
 }
@@ -221,6 +229,7 @@ END
 @test "the recorded example's instructions add up to mat_mul" {
     example
     prec ./matmul
+    contains "$(rows "$SUMS" -a)" '["mat_mul",'
     equals "$(rows "$SUMS" -a)" "$(prep -l --format json 2>/dev/null | jq -c ".rows | $SUMS")"
     run --separate-stderr -0 pannotate -s -a -i mat_mul
     contains "$output" 'c[i][j] += a[i][k] * b[k][j];'

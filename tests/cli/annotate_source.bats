@@ -61,6 +61,7 @@ sample_fib() {
     equals "$(grep -cE '^( {14}|.*\[0m) :' screen)" 11
     contains "$(<screen)" $'\e[1;31m   100 100.000\e[0m :'
     TERM=xterm NO_COLOR=1 script -qec pannotate /dev/null >screen
+    contains "$(<screen)" '   100 100.000 :'
     lacks "$(<screen)" $'\e[1;31m'
 }
 
@@ -73,6 +74,7 @@ sample_fib() {
     before=$(pannotate | body)
     counts=$(rows "$COUNTS" --include-file inlined.c)
     contains "$before" "\"$PWD/src/inlined.c\""
+    contains "$counts" "[$(line_of 'sink * 31'),"
     mkdir moved
     mv src moved
 
@@ -88,7 +90,9 @@ sample_fib() {
 @test "a source under a mapped prefix is found" {
     inlined "-fdebug-prefix-map=$PWD=/build/app-1.0"
     sample_all
-    lacks "$(pannotate 2>&1)" 'sink * 31'
+    run -0 pannotate
+    contains "$output" 'cannot find the source inlined.c'
+    lacks "$output" 'sink * 31'
     contains "$(pannotate --search-dirs .)" 'sink * 31'
 }
 
@@ -97,7 +101,10 @@ sample_fib() {
     sample_all
     local counts
     counts=$(rows "$COUNTS")
-    lacks "$(pannotate 2>&1)" 'changed after'
+    contains "$counts" "[$(line_of 'sum = fib'),"
+    run -0 pannotate
+    contains "$output" 'sum = fib'
+    lacks "$output" 'changed after'
     sed -i '12,$d' src/inlined.c
     touch -d '+1 minute' src/inlined.c
     run --separate-stderr -0 pannotate
@@ -117,6 +124,7 @@ sample_fib() {
     inlined
     sample_all
     clean=$(rows "$shown")
+    contains "$clean" 'sink * 31'
     for form in 's/$/\r/' '1s/^/\xef\xbb\xbf/' '1s|^|/* caf\xe9 \xd6\xd0\xce\xc4 \x0c */|' 'cr' 'unended'; do
         case $form in
         cr) tr '\n' '\r' ;;
@@ -126,8 +134,10 @@ sample_fib() {
         inlined
         sample_all
         equals "$(rows "$shown")" "$clean"
-        pannotate --format json | iconv -f UTF-8 -t UTF-8 >/dev/null
+        pannotate --format json >listing.json
+        iconv -f UTF-8 -t UTF-8 listing.json >/dev/null
         pannotate >listing
+        grep -qF 'sink * 31' listing
         lacks "$(<listing)" $'\r'
         lacks "$(<listing)" $'\xef\xbb\xbf'
         [[ $form != *caf* ]] || LC_ALL=C grep -qF $':/* caf\xe9 \xd6\xd0\xce\xc4 ' listing
@@ -301,8 +311,9 @@ END
     seq -f '/* %g */' 50000 >>src/inlined.c
     inlined
     sample_all
-    pannotate 2>errors | head -1
+    pannotate 2>errors | head -1 >first
     equals "${PIPESTATUS[0]}" 0
+    equals "$(<first)" '/* '
     lacks "$(<errors)" 'pipe'
     run -1 sh -c 'pannotate >/dev/full'
     contains "$output" 'No space left'

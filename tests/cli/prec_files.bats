@@ -60,6 +60,7 @@ teardown() {
     prec ./spin 20
     local before
     before=$(find prec_data -type f -exec cksum {} + | sort)
+    contains "$before" prec_data/previous.prec
     run -127 prec no-such-command
     contains "$output" "command not found"
     run -127 prec spin
@@ -126,7 +127,7 @@ teardown() {
         echo 0 >online
         unshare -m sh -c 'mount --bind online /sys/devices/system/cpu/online && exec "$@"' - \
             prec "${@:2}" sh -c "taskset -c 0 ./spin 50; echo $1 >online"
-        prep 2>&1 | grep -c "came online"
+        prep >report 2>&1 && grep -q spin report && grep -c "came online" report
     }
     equals "$(with_cpus 0-1)" 1
     equals "$(with_cpus 0)" 0

@@ -76,6 +76,7 @@ END
     cp prec_data/current.prec b
     local expected
     expected=$(query .rows --diff)
+    equals "$(jq length <<<"$expected")" 6
     equals "$(query .rows --diff a.prec b)" "$expected"
     equals "$(query .rows --diff a.prec)" "$expected"
     equals "$(query .rows --diff session:previous session:current)" "$expected"
