@@ -81,7 +81,8 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_r
     if (size > MOST_LOOSE_BYTES &&
         (symbol->address < table->text_start || symbol->address >= table->text_end))
         size = MOST_LOOSE_BYTES;
-    *name = (struct name_record){symbol->address, size, (const char *)table->names.items + symbol->name};
+    const char *text = (const char *)table->names.items + symbol->name;
+    *name = (struct name_record){symbol->address, size, .text = text};
     return address - symbol->address < size;
 }
 
