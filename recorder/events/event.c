@@ -82,8 +82,9 @@ struct event_record event_to_record(const struct event *event)
         .frequency_hz = event->frequency_hz,
         .unit_mask = event->unit_mask,
         .flags = (event->user ? EVENT_USER : 0U) | (event->kernel ? EVENT_KERNEL : 0U) |
-                 (event->kernel_denied ? EVENT_KERNEL_DENIED : 0U) | (skids(event) ? EVENT_SKIDS : 0U) |
-                 (is_time ? EVENT_NANOSECONDS : 0U),
+                 (event->kernel_denied ? EVENT_KERNEL_DENIED : 0U) | (skids(event) ? EVENT_SKIDS : 0U),
+        .unit = is_time ? UNIT_NANOSECONDS : UNIT_EVENTS,
+        .measure = is_time ? MEASURE_CPU_TIME : MEASURE_OCCURRENCES,
     };
 }
 
