@@ -132,7 +132,7 @@ bool jit_map_find(const struct jit_map *map, uint32_t layer, uint64_t address, s
     const struct jit_entry *entry =
         layer < map->layers.count ? overlapping(&map->layers.items[layer], address, address + 1) : NULL;
     if (entry)
-        *name = (struct name_record){entry->start, entry->end - entry->start, entry->name};
+        *name = (struct name_record){entry->start, entry->end - entry->start, .text = entry->name};
     return entry;
 }
 
