@@ -184,6 +184,11 @@ struct image *images_pin(struct images *images, const char *path)
     return image;
 }
 
+int image_fd(struct image *image)
+{
+    return image->fd;
+}
+
 struct unwind_tables *image_tables(struct image *image)
 {
     if (!image->tables && image->record.contents)

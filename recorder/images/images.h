@@ -34,6 +34,10 @@ struct image *images_find(struct images *images, uint32_t pid, const struct mapp
 /* The file that is at this path now. It is never swept. */
 struct image *images_pin(struct images *images, const char *path);
 
+/* A descriptor of the image's file, or -1. It stays the image's, and is valid until the next call on any
+ * image. */
+int image_fd(struct image *image);
+
 /* Read on first use. NULL if the image has no file or contents. */
 struct unwind_tables *image_tables(struct image *image);
 

@@ -21,6 +21,8 @@ static const uint8_t sampled_registers[REGISTER_COUNT] = {0,  1,  2,  3,  4,  5,
                                                           22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 /* What a function gives back as it got it, the frame pointer first. */
 static const uint8_t preserved_registers[] = {REGISTER_FP, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
+/* The arguments of a system call. */
+static const uint8_t system_call_registers[] = {0, 1, 2, 3, 4, 5};
 
 /* Removes a pointer authentication code. Where it lies depends on how the kernel was built, so the
  * processor is asked: this is XPACLRI, which does nothing on one that lacks the feature. */

@@ -17,6 +17,7 @@ enum {
 
 static const uint8_t sampled_registers[REGISTER_COUNT] = {0};
 static const uint8_t preserved_registers[] = {REGISTER_FP};
+static const uint8_t system_call_registers[] = {REGISTER_RESULT};
 
 static inline uint64_t code_address(uint64_t pointer)
 {

@@ -20,6 +20,24 @@ uint64_t unwinder_register_mask(void)
     return SAMPLED_REGISTER_MASK;
 }
 
+void unwinder_describe_blocked(struct raw_sample *sample, struct blocked_registers *storage, uint64_t sp,
+                               uint64_t pc, const uint64_t *arguments)
+{
+    struct registers known = {0};
+    for (size_t i = 0; arguments && i < COUNT_OF(system_call_registers); i++)
+        registers_set(&known, system_call_registers[i], arguments[i]);
+    registers_set(&known, REGISTER_SP, sp);
+    registers_set(&known, REGISTER_PC, pc);
+    sample->ip = pc;
+    sample->register_abi = PERF_SAMPLE_REGS_ABI_64;
+    sample->registers = storage->values;
+    sample->missing_registers = 0;
+    for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+        storage->values[i] = known.values[sampled_registers[i]];
+        sample->missing_registers |= (uint64_t)!registers_know(&known, sampled_registers[i]) << i;
+    }
+}
+
 struct unwinder *unwinder_new(enum stack_mode mode)
 {
     struct unwinder *unwinder = memory_new(1, sizeof *unwinder);
@@ -76,7 +94,8 @@ static enum stack_end walk_user_code(const struct unwinder *unwinder, struct wal
                                sample->register_abi == PERF_SAMPLE_REGS_ABI_64;
     struct registers registers = {0};
     for (unsigned i = 0; has_registers && i < REGISTER_COUNT; i++)
-        registers_set(&registers, sampled_registers[i], sample->registers[i]);
+        if (!(sample->missing_registers >> i & 1))
+            registers_set(&registers, sampled_registers[i], sample->registers[i]);
 
     const uint64_t address = has_registers ? registers.values[REGISTER_PC]
                              : walk->chain ? walk->chain[0]

@@ -10,6 +10,15 @@
  * chain alone. */
 uint64_t unwinder_register_mask(void);
 
+struct blocked_registers {
+    uint64_t values[33];
+};
+
+/* Sets a sample's address and registers to what /proc shows of a blocked thread. arguments are the six of
+ * its system call, or NULL. storage must outlive the sample. The caller adds the copy of the stack. */
+void unwinder_describe_blocked(struct raw_sample *sample, struct blocked_registers *storage, uint64_t sp,
+                               uint64_t pc, const uint64_t *arguments);
+
 /* An executable mapping: the address start holds the byte at offset in its image. */
 struct unwind_mapping {
     uint64_t start, end, offset;

@@ -22,6 +22,8 @@ static const uint8_t sampled_registers[REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  
                                                           8, 9, 10, 11, 12, 13, 14, 15};
 /* What a function gives back as it got it, the frame pointer first. */
 static const uint8_t preserved_registers[] = {REGISTER_FP, 3, 12, 13, 14, 15};
+/* The arguments of a system call: di, si, dx, r10, r8, r9. */
+static const uint8_t system_call_registers[] = {5, 4, 1, 10, 8, 9};
 
 static inline uint64_t code_address(uint64_t pointer)
 {
