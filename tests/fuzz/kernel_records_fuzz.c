@@ -3,6 +3,10 @@
 #include "recorder/perf/order.h"
 #include "recorder/perf/record.h"
 
+#define STACK_TYPE                                                                                           \
+    (RING_SAMPLE_TYPE | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |                 \
+     PERF_SAMPLE_STACK_USER)
+
 static void parse(void *layout, const struct queued *queued)
 {
     /* A copy of its own, so that the sanitizer sees a read past the record. */
@@ -28,7 +32,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     memset(data, 0, sizeof data);
     for (size_t i = 2; i < size; i++)
         data[(control.data_tail + i - 2) % sizeof data] = bytes[i];
-    struct sample_layout layout = {.sample_type = bytes[0] & 1 ? UINT64_MAX : RING_SAMPLE_TYPE,
+    struct sample_layout layout = {.sample_type = bytes[0] & 4   ? UINT64_MAX
+                                                  : bytes[0] & 1 ? STACK_TYPE
+                                                                 : RING_SAMPLE_TYPE,
+                                   .read_format = bytes[0] >> 3,
                                    .register_count = 2};
     struct queue queue = {.horizon_ns = UINT64_MAX};
     ring_drain(&(struct ring){&control, data, sizeof data, 0, bytes[0] & 2, 32}, &queue, 2048);

@@ -1,4 +1,5 @@
 /* Reading a ring, putting records in order, taking them apart and sizing the rings, on plain memory. */
+#include "recorder/host/perf_abi.h"
 #include "recorder/perf/order.h"
 #include "recorder/perf/record.h"
 #include "recorder/perf/sizing.h"
@@ -208,6 +209,71 @@ static void malformed_records_are_refused(void **state)
     assert_int_equal(bench->queue.dropped_samples, 1);
 }
 
+/* Every field that a sample can have before the cgroup's id, each with a value of its own. */
+static void a_sample_may_have_every_field(void **state)
+{
+    struct bench *bench = *state;
+    const struct sample_layout layout = {.sample_type = ((UINT64_C(1) << 25) - 1) & ~PERF_SAMPLE_WEIGHT,
+                                         .register_count = 1,
+                                         .interrupt_register_count = 2,
+                                         .read_format = 31,
+                                         .branch_sample_type = 1 << 17 | 1 << 19};
+    /* clang-format off */
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 7, 0x99, pair(1, 2), 50, 0xda7a, 7, 8, pair(5, 0), 1000,
+        2, 900, 450, 111, 7, 0, 222, 9, 0,  /* a group of two counters */
+        1, 0xc4a1,                          /* the chain */
+        pair(12, 0), 0,                     /* a raw payload */
+        1, 0, 0xf, 0x70, 0, 0,              /* a branch, with index and counter */
+        PERF_SAMPLE_REGS_ABI_64, 0xaa, 16, 0x51, 0x52, 8,
+        pair(225, 3), 0x142, 0, PERF_SAMPLE_REGS_ABI_64, 0, 0, 0xfff, 77, 4096, 4096, 0);
+    /* clang-format on */
+    ring_drain(&bench->ring, &bench->queue, NO_LIMIT);
+    struct raw_sample sample;
+    struct sample_details details;
+    assert_true(record_parse_detailed_sample(queued_at(bench, 0), &layout, &sample, &details));
+    assert_true(sample.ip == 0x99 && sample.time_ns == 50 && sample.cpu == 5 && sample.weight == 1000);
+    assert_true(sample.chain_count == 1 && sample.chain[0] == 0xc4a1 && sample.registers[0] == 0xaa);
+    assert_true(sample.stack_size == 8 && sample.stack_requested == 16 && sample.stack[0] == 0x51);
+    assert_true(details.id == 7 && details.stream_id == 8 && details.data_address == 0xda7a);
+    assert_true(details.latency == 225 && details.data_source == 0x142 && details.cgroup_id == 77);
+    assert_true(details.counter_count == 2 && details.enabled_ns == 900 && details.running_ns == 450);
+    const struct counter_reading second = record_counter(&details, &layout, 1);
+    assert_true(second.value == 222 && second.id == 9);
+}
+
+static void a_lone_counter_has_its_times_before_its_id(void **state)
+{
+    struct bench *bench = *state;
+    const struct sample_layout layout = {.sample_type = RING_SAMPLE_TYPE | PERF_SAMPLE_READ,
+                                         .read_format = 7};
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 7, 0x99, pair(1, 2), 50, 111, 900, 450, 7);
+    ring_drain(&bench->ring, &bench->queue, NO_LIMIT);
+    struct sample_details details;
+    assert_true(
+        record_parse_detailed_sample(queued_at(bench, 0), &layout, &(struct raw_sample){0}, &details));
+    const struct counter_reading only = record_counter(&details, &layout, 0);
+    assert_true(details.counter_count == 1 && only.value == 111 && only.id == 7 && details.running_ns == 450);
+}
+
+static void id_and_time_are_found_without_an_identifier(void **state)
+{
+    struct bench *bench = *state;
+    const uint64_t type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU;
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 0x99, 50, 7, 3);
+    PUT(bench, PERF_RECORD_KSYMBOL, 0, 0xb9f, pair(64, 1 | 1 << 16), text_word("bpf_a"), 60, 8, 3);
+    ring_drain(&bench->ring, &bench->queue, NO_LIMIT);
+    for (size_t i = 0; i < 2; i++) {
+        const struct cursor bytes = cursor_over(queued_at(bench, i) + 1, queued_at(bench, i)->size);
+        assert_int_equal(record_id(bytes, type), 7 + i);
+        assert_int_equal(record_time_ns(bytes, type), 50 + 10 * i);
+        assert_int_equal(record_id(bytes, PERF_SAMPLE_IP) + record_time_ns(bytes, PERF_SAMPLE_IP), 0);
+    }
+    struct side_band parsed;
+    assert_true(record_parse_side_band(queued_at(bench, 1), false, &parsed));
+    assert_true(parsed.symbol.address == 0xb9f && parsed.symbol.size == 64 && parsed.symbol.is_removed);
+    assert_string_equal(parsed.symbol.name, "bpf_a");
+}
+
 static void spell_ip(void *context, const struct queued *record)
 {
     struct raw_sample sample;
@@ -272,6 +338,9 @@ int main(void)
         ON_BENCH(a_side_band_ring_that_may_have_overflowed_is_doubted),
         ON_BENCH(side_band_records),
         ON_BENCH(malformed_records_are_refused),
+        ON_BENCH(a_sample_may_have_every_field),
+        ON_BENCH(a_lone_counter_has_its_times_before_its_id),
+        ON_BENCH(id_and_time_are_found_without_an_identifier),
         ON_BENCH(records_are_released_in_order_up_to_the_horizon),
         cmocka_unit_test(rings_hold_16_ms_or_the_stack_copy_shrinks),
     };
