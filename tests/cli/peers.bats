@@ -41,6 +41,7 @@ agrees_with_perf() {
     prep -l --inline=none --demangle none --format json "$PROGRAM" |
         jq 'reduce .rows[] as $row ({}; .[$row.symbol] += $row.samples[0])' >ours
     between "$(jq add ours)" 1000 1e9
+    between "$(jq add theirs)" 1000 1e9
     # shellcheck disable=SC2016 # the variables are jq's
     run -0 jq -nr --slurpfile ours ours --slurpfile theirs theirs '
         def top: to_entries | sort_by(-.value)[:10][].key;
@@ -61,6 +62,7 @@ chains_agree() {
     jq -c ".rows[] | (.inline_chain // [.]) | map($place) | reverse" report.json >ours
     llvm-symbolizer --functions=short --output-style=JSON --obj="$1" <addresses >theirs.json
     jq -c ".Symbol | map({file: .FileName, line: .Line} | $place)" theirs.json >theirs
+    equals "$(wc -l <ours)" "$(wc -l <addresses)"
     diff <(paste addresses ours) <(paste addresses theirs)
 }
 
@@ -78,8 +80,10 @@ chains_agree() {
     use_python
     record "${COMMAND[@]}"
     chains_agree "$PROGRAM" 300
-    diff <(jq -c '.rows[] | (.inline_chain // [])[1:] | map(.symbol) | reverse' report.json) \
-        <(jq -c '.Symbol[:-1] | map(.FunctionName)' theirs.json)
+    jq -c '.rows[] | (.inline_chain // [])[1:] | map(.symbol) | reverse' report.json >our_names
+    jq -c '.Symbol[:-1] | map(.FunctionName)' theirs.json >their_names
+    between "$(grep -cvFx '[]' our_names)" 10 1e9
+    diff our_names their_names
 }
 
 @test "cc1: every sampled address, in it and in the C library, has llvm-symbolizer's lines and inline chain" {
@@ -89,4 +93,5 @@ chains_agree() {
     record "${COMMAND[@]}"
     chains_agree "$PROGRAM" 300
     chains_agree "$libc" 10
+    grep -q '\.[cSh]:[0-9]' ours
 }

@@ -61,9 +61,12 @@ valgrind_summary() {
     after_valgrind 'cat "$folder"/*.log >log'
     for program in pie fixed static libraries; do
         prec "${SIMULATE[@]}" "./$program"
+        between "$(valgrind_summary log)[0]" 10000 1e9
         equals "$(prep --format json | jq -c '[.events[].weight]')" "$(valgrind_summary log)"
         equals "$(prep --format json | jq -c '[.events[].samples]')" "$(valgrind_summary log)"
-        lacks "$(prep)" '[unknown]'
+        run -0 prep
+        contains "$output" "$program"
+        lacks "$output" '[unknown]'
         between "$(count_in mat_mul)" 4096 40000
     done
     contains "$(prep)" libstdc++
@@ -77,6 +80,7 @@ valgrind_summary() {
     workload family
     run -0 --separate-stderr prec "${SIMULATE[@]}" -e branches ./family
     ran_once before_fork before_exec after_exec in_grandchild after_wait
+    contains "$stderr" 'simulated instructions'
     lacks "$stderr" twice
     lacks "$stderr" lacks
     equals "$(prep --by process --format json | jq '[.rows[].pid] | unique | length')" 3
@@ -103,7 +107,7 @@ valgrind_summary() {
 
 @test "OProfile's names for real events are simulated too" {
     pcount --simulate -e RETIRED_INSTRUCTIONS,BR_MISS_PRED_RETIRED,L1D_CACHE --format json -o counts true
-    [ "$(jq -c '[.events[].name]' counts)" = '["instructions","branch-misses","L1-dcache-loads"]' ]
+    equals "$(jq -c '[.events[].name]' counts)" '["instructions","branch-misses","L1-dcache-loads"]'
 }
 
 @test "the grid misses as the published figures say, on the assignment" {
@@ -180,13 +184,15 @@ valgrind_summary() {
     ulimit -s 100000 || skip 'the stack limit cannot be raised'
     echo 'int main(void) { volatile char deep[50 << 20]; return deep[0] = 0; }' >deep.c
     gcc -o deep deep.c
-    pcount "${SIMULATE[@]}" ./deep
+    run -0 pcount "${SIMULATE[@]}" ./deep
+    contains "$output" 'simulated cache'
 }
 
 @test "a signal to prec ends the command and keeps its counts" {
     start prec "${SIMULATE[@]}" sh -c ': >started; while :; do :; done'
     eventually test -e started
     kill -TERM $!
+    status=0
     wait $! || status=$?
     equals "$status" 143
     between "$(total instructions)" 10000 1e12

@@ -8,12 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Each function that is defined with this runs 100,000 conditional branches, and next to no others. */
+/* Each function that is defined with this runs 100,000 conditional branches, and next to no others. The
+ * assembly statement claims to change the counter, so that no compiler can unroll the loop without its test.
+ */
 #define STAGE(name)                                                                                          \
     static __attribute__((noinline)) void *name(void *unused)                                                \
     {                                                                                                        \
         for (int step = 0; step < 100000; step++)                                                            \
-            __asm__ volatile("# " #name);                                                                    \
+            __asm__ volatile("# " #name : "+r"(step));                                                       \
         return unused;                                                                                       \
     }
 
