@@ -41,7 +41,8 @@ struct error *recording_open(struct recording *recording, const struct recording
                                                   .image_used = note_use,
                                                   .context = recording};
     TRY(about_file(recording, writer_open(recording->session.fd, &writer_options, &recording->writer)));
-    return about_file(recording, writer_check_kind(recording->writer, options->is_simulated));
+    const enum event_method method = options->is_simulated ? METHOD_EXACT : METHOD_SAMPLED;
+    return about_file(recording, writer_check_method(recording->writer, method));
 }
 
 struct error *recording_close(struct recording *recording)
