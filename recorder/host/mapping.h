@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct mapping_report {
@@ -12,6 +13,11 @@ struct mapping_report {
     uint64_t device, inode;
     const uint8_t *build_id;
     uint32_t build_id_size;
+    /* On an absent host the path means nothing here, so the source says where it has found the file, or gives
+     * the contents of the vdso, which must outlive the pipeline. Each is NULL if it was not found. */
+    const char *found_at;
+    const uint8_t *contents;
+    size_t contents_size;
 };
 
 /* Takes the next executable mapping from the text of /proc/PID/maps, and moves *text past its line, which

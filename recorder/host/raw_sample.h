@@ -10,8 +10,19 @@
 #define PID_FOREIGN (UINT32_MAX - 1) /* a task outside our PID namespace */
 #define PID_ENDED UINT32_MAX         /* a task in the last steps of its exit */
 
+/* What stands for the address of a sample whose interrupt came only after the CPU had left the sampled mode.
+ */
+#define IP_SKIDDED UINT64_MAX
+
 struct task_id {
     uint32_t pid, tid;
+};
+
+/* What a source says of a process that cannot be looked up on its host. A zero field changes nothing. */
+struct process_facts {
+    const char *name, *cgroup;
+    uint64_t executable_address; /* an address in the mapping of its main executable */
+    bool is_kernel;
 };
 
 struct raw_sample {
@@ -22,6 +33,7 @@ struct raw_sample {
     uint64_t weight;
     uint64_t ip;
     bool in_kernel;
+    bool is_idle_work; /* of PID_IDLE: it counts as a kernel thread's work, such as handling an interrupt */
 
     /* The rest is for stacks, laid out as perf_event_open gives it. What was not captured is zero. */
     const uint64_t *chain; /* with its PERF_CONTEXT_ markers */

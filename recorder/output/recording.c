@@ -9,6 +9,8 @@ static enum name_answer find_name(void *context, const struct image_record *imag
                                   struct name_record *name)
 {
     struct recording *recording = context;
+    if (recording->foreign_kernel && image_traits(image)->is_kernel)
+        return recording->foreign_kernel->find_name(recording->foreign_kernel, image, offset, name);
     return image->kind == IMAGE_JIT ? jits_find_name(&recording->jits, image, offset, name)
                                     : kernel_find_name(recording->kernel, image, offset, name);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/writer.h"
+#include "recorder/images/foreign_kernel.h"
 #include "recorder/images/images.h"
 #include "recorder/images/jit.h"
 #include "recorder/images/kernel.h"
@@ -24,6 +25,7 @@ struct recording {
     uint64_t images_bytes;
     struct images images;
     struct kernel *kernel;
+    struct foreign_kernel *foreign_kernel; /* an import sets this, and it then stands in for kernel */
     struct jits jits;
 };
 

@@ -163,6 +163,11 @@ void pipeline_scan(struct pipeline *pipeline, uint32_t pid)
     tasks_scan(&pipeline->tasks, pid);
 }
 
+void pipeline_describe(struct pipeline *pipeline, uint32_t pid, const struct process_facts *facts)
+{
+    tasks_describe(&pipeline->tasks, pid, facts);
+}
+
 bool pipeline_is_mapped(struct pipeline *pipeline, uint32_t pid, uint64_t address)
 {
     return address_space_find(&tasks_process(&pipeline->tasks, pid)->space, address);
@@ -285,13 +290,14 @@ void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
 {
     if (!pipeline_is_recording(pipeline, raw->time_ns) || (pipeline->observer && raw->task.pid == PID_IDLE))
         return;
-    if (raw->task.pid == PID_IDLE) {
+    if (raw->task.pid == PID_IDLE && !raw->is_idle_work) {
         const struct sample sample = sample_of(pipeline, raw);
         write_idle(pipeline, idle_sums_add(&pipeline->idle, &sample));
         return;
     }
     const struct task_id task = {raw->task.pid, raw->task.tid == PID_ENDED ? raw->task.pid : raw->task.tid};
-    struct thread *thread = is_task(task.pid) ? tasks_thread(&pipeline->tasks, task) : NULL;
+    struct thread *thread =
+        is_task(task.pid) || raw->is_idle_work ? tasks_thread(&pipeline->tasks, task) : NULL;
     if (thread && thread->process->awaits_executable && raw->in_kernel && raw->task.tid == task.pid)
         hold(pipeline, raw);
     else

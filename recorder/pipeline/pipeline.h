@@ -28,6 +28,8 @@ void pipeline_map(struct pipeline *pipeline, uint32_t pid, const struct mapping_
 
 /* Reads the process's maps and its threads' names from /proc, in place of what was known. */
 void pipeline_scan(struct pipeline *pipeline, uint32_t pid);
+/* Takes the place of a scan where the host is absent. */
+void pipeline_describe(struct pipeline *pipeline, uint32_t pid, const struct process_facts *facts);
 /* Whether a known executable mapping holds the address. */
 bool pipeline_is_mapped(struct pipeline *pipeline, uint32_t pid, uint64_t address);
 

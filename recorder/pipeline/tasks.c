@@ -273,6 +273,9 @@ void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *m
 {
     struct process *process = tasks_process(tasks, pid);
     struct image *image = add_mapping(tasks, process, pid, mapping);
+    /* A process with no thread would be swept away, with maps that cannot be read again. */
+    if (!process->thread_count && host_is_absent(tasks->host))
+        add_thread(tasks, process, pid, process->name);
     if (!process->awaits_executable || !image || image->record.kind != IMAGE_FILE)
         return;
     process->application = image;
@@ -291,6 +294,26 @@ const struct process *tasks_exit(struct tasks *tasks, struct task_id task)
     if (thread)
         end_thread(thread);
     return thread ? thread->process : NULL;
+}
+
+void tasks_describe(struct tasks *tasks, uint32_t pid, const struct process_facts *facts)
+{
+    if (facts->name)
+        tasks_rename(tasks, (struct task_id){pid, pid}, facts->name);
+    struct process *process = tasks_process(tasks, pid);
+    if (facts->cgroup && (!process->cgroup || strcmp(facts->cgroup, process->cgroup) != 0)) {
+        free(process->cgroup);
+        process->cgroup = text_copy(facts->cgroup);
+        process->version++;
+    }
+    const struct mapping *mapping =
+        facts->executable_address ? address_space_find(&process->space, facts->executable_address) : NULL;
+    if (mapping)
+        process->application = mapping->image;
+    if (mapping || facts->is_kernel) {
+        process->is_kernel = facts->is_kernel;
+        process->version++;
+    }
 }
 
 void tasks_distrust(struct tasks *tasks)

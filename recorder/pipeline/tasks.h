@@ -53,6 +53,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid, const char *name);
 void tasks_rename(struct tasks *tasks, struct task_id task, const char *name);
 void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *mapping);
 void tasks_scan(struct tasks *tasks, uint32_t pid);
+void tasks_describe(struct tasks *tasks, uint32_t pid, const struct process_facts *facts);
 /* Returns the thread's process, or NULL if it was not known. */
 const struct process *tasks_exit(struct tasks *tasks, struct task_id task);
 
