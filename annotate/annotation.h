@@ -4,7 +4,7 @@
 #include "annotate/margin.h"
 #include "listing/lines.h"
 #include "listing/objdump.h"
-#include "profile/amounts.h"
+#include "profile/sums/amounts.h"
 
 #define WHOLE_CONTEXT UINT32_MAX
 

@@ -1,8 +1,8 @@
 #include "annotate/banner.h"
 
 #include "base/escape.h"
-#include "profile/amounts.h"
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
+#include "profile/sums/amounts.h"
 
 static void print_patterns(FILE *out, const char *verb, const text_vector *patterns)
 {

@@ -1,5 +1,7 @@
 #include "annotate/functions.h"
 
+#include "profile/load/source_files.h"
+
 static int compare_functions(const void *left, const void *right, void *context)
 {
     const struct annotation *annotation = context;

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "profile/narrow/request_options.h"
 
 #define TERMINAL_CONTEXT 5
 

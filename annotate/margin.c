@@ -1,7 +1,7 @@
 #include "annotate/margin.h"
 
 #include "base/escape.h"
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
  * for each event and each ratio of them. */
 #pragma once
 
-#include "profile/derived.h"
+#include "profile/sums/derived.h"
 
 #include <stdio.h>
 

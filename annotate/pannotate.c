@@ -5,8 +5,9 @@
 #include "annotate/source_text.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "profile/heading.h"
-#include "profile/screen.h"
+#include "listing/screen.h"
+#include "profile/load/load.h"
+#include "profile/quality/heading.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "annotate/rows_json.h"
 
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
 
 #include <inttypes.h>
 

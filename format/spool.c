@@ -13,31 +13,31 @@
 #define MOST_QUEUED_BYTES (8U << 20)
 
 /* No bytes means a sync. */
-struct job {
+struct transfer {
     uint64_t offset;
     byte_buffer bytes;
 };
-typedef VECTOR(struct job) job_vector;
+typedef VECTOR(struct transfer) transfer_vector;
 
 struct spool {
     int fd;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    job_vector jobs;
+    transfer_vector transfers;
     size_t queued_bytes;
     bool finishing;
     atomic_int failure;
 };
 
-static int perform(int fd, const struct job *job)
+static int perform(int fd, const struct transfer *transfer)
 {
-    if (!job->bytes.count)
+    if (!transfer->bytes.count)
         return fdatasync(fd) == 0 || errno == EINVAL ? 0 : errno;
     struct stat before;
     if (fstat(fd, &before) != 0)
         return errno;
-    const int failure = file_write_at(fd, job->bytes.items, job->bytes.count, job->offset);
+    const int failure = file_write_at(fd, transfer->bytes.items, transfer->bytes.count, transfer->offset);
     /* Half a block would read as damage. If it cannot be taken back, that is what it is. */
     if (failure && ftruncate(fd, before.st_size) != 0)
         return failure;
@@ -48,21 +48,21 @@ static void *work(void *argument)
 {
     struct spool *spool = argument;
     pthread_mutex_lock(&spool->lock);
-    while (spool->jobs.count || !spool->finishing) {
-        if (!spool->jobs.count) {
+    while (spool->transfers.count || !spool->finishing) {
+        if (!spool->transfers.count) {
             pthread_cond_wait(&spool->changed, &spool->lock);
             continue;
         }
-        job_vector jobs = spool->jobs;
-        spool->jobs = (job_vector){0};
+        transfer_vector transfers = spool->transfers;
+        spool->transfers = (transfer_vector){0};
         const size_t taken_bytes = spool->queued_bytes;
         pthread_mutex_unlock(&spool->lock);
-        vector_each(job, &jobs) {
+        vector_each(transfer, &transfers) {
             if (!spool->failure)
-                spool->failure = perform(spool->fd, job);
-            buffer_free(&job->bytes);
+                spool->failure = perform(spool->fd, transfer);
+            buffer_free(&transfer->bytes);
         }
-        vector_free(&jobs);
+        vector_free(&transfers);
         pthread_mutex_lock(&spool->lock);
         spool->queued_bytes -= taken_bytes;
         pthread_cond_broadcast(&spool->changed);
@@ -93,7 +93,7 @@ void spool_write(struct spool *spool, uint64_t offset, byte_buffer *bytes)
     pthread_mutex_lock(&spool->lock);
     while (spool->queued_bytes > MOST_QUEUED_BYTES)
         pthread_cond_wait(&spool->changed, &spool->lock);
-    vector_push(&spool->jobs, (struct job){offset, *bytes});
+    vector_push(&spool->transfers, (struct transfer){offset, *bytes});
     spool->queued_bytes += bytes->capacity;
     pthread_cond_broadcast(&spool->changed);
     pthread_mutex_unlock(&spool->lock);

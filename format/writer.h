@@ -18,7 +18,7 @@ enum name_answer {
 
 /* Asked at a flush, once a segment, for each sampled offset of an image with stored names. The image is
  * the writer's copy: know it by kind, path and instance. The name's text is copied at once. */
-typedef enum name_answer name_source(void *context, const struct image_record *image, uint64_t offset,
+typedef enum name_answer name_finder(void *context, const struct image_record *image, uint64_t offset,
                                      struct name_record *name);
 
 /* Told of each image as it is first used in a segment, with the segment's number. The image is needed
@@ -28,7 +28,7 @@ typedef void image_observer(void *context, const struct image_record *image, uin
 struct writer_options {
     uint64_t ring_bytes;        /* an appended file keeps its own */
     bool append;                /* otherwise fd is emptied */
-    name_source *find_name;     /* may be NULL */
+    name_finder *find_name;     /* may be NULL */
     image_observer *image_used; /* may be NULL */
     void *context;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "listing/objdump.h"
-#include "profile/tally.h"
+#include "profile/sums/tally.h"
 
 struct instruction {
     uint64_t address;

@@ -1,9 +1,11 @@
 #include "listing/code.h"
 
 #include "base/text.h"
+#include "profile/load/naming.h"
 
 #include <elf.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Together within the 64 bytes that an archive keeps after an address. */
 #define UNNAMED_BYTES 32

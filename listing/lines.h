@@ -2,7 +2,7 @@
  * profile_source and source_line_at. */
 #pragma once
 
-#include "profile/tally.h"
+#include "profile/sums/tally.h"
 
 enum line_grouping {
     LINES_BY_FILE,

@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "profile/load/load.h"
 #include "reporter/output.h"
 #include "reporter/report.h"
 

@@ -4,6 +4,8 @@
 #include "base/quantity.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "profile/load/load.h"
+#include "profile/narrow/request_options.h"
 #include "reporter/output.h"
 #include "reporter/report.h"
 

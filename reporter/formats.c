@@ -1,5 +1,6 @@
 #include "reporter/formats.h"
 
+#include "base/options.h"
 #include "reporter/export/export.h"
 
 /* Gives a writer that needs only its subject the type of its place in the table. */

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/narrow/request_options.h"
 
 #define USUAL_FOLLOW_NS NS_PER_S
 

@@ -1,6 +1,7 @@
 /* prep's options and --help. */
 #pragma once
 
+#include "base/options.h"
 #include "reporter/settings.h"
 
 /* Stores each option as it comes. Whether they go together is for settings_parse. */

@@ -2,7 +2,7 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
-#include "profile/archiving.h"
+#include "profile/load/archiving.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Where prep's results go: stdout, or a file that is never one of its own inputs. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,8 @@
 #include "base/quantity.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "profile/screen.h"
+#include "listing/screen.h"
+#include "profile/load/load.h"
 
 void report_release(struct profile **profile)
 {

@@ -1,6 +1,7 @@
 #include "reporter/settings.h"
 
 #include "base/terminal.h"
+#include "profile/narrow/request_options.h"
 #include "reporter/options.h"
 #include "reporter/output.h"
 

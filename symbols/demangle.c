@@ -1,5 +1,6 @@
 #include "symbols/demangle.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "symbols/short_name.h"
 

@@ -1,7 +1,7 @@
 /* Turns the linker's names for C++, Rust and D functions back into the programmer's. */
 #pragma once
 
-#include "symbols/binary.h"
+#include "symbols/symbol.h"
 
 /* A name over the first limit, or that would come to more than the second, stays mangled. */
 #define MANGLED_MAX_BYTES 16384

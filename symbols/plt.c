@@ -1,13 +1,14 @@
 #include "symbols/plt.h"
 
 #include "base/text.h"
+#include "symbols/plt_architecture.h"
 
 #define RELOCATION_BATCH 2048
 
 struct naming {
     struct elf_file *image;
     const struct plt_architecture *architecture;
-    struct symbol_table *table;
+    struct function_namer namer;
     const struct elf_symbols *dynamic;
     symbol_vector stubs;
     VECTOR(uint64_t) slots;       /* by stub */
@@ -60,8 +61,7 @@ static const char *relocation_target(const struct naming *naming, const uint8_t 
         /* The addend is the resolver, at which the function's own symbol points. */
         const uint64_t resolver =
             elf_file_number(naming->image, relocation + offsetof(Elf64_Rela, r_addend), 8);
-        bool is_global;
-        return symbol_table_alias(naming->table, resolver, NULL, &is_global);
+        return naming->namer.name_at(naming->namer.context, resolver);
     }
     Elf64_Sym symbol;
     if (!ELF64_R_SYM(info) || !elf_symbols_read(naming->dynamic, (size_t)ELF64_R_SYM(info), &symbol, 1))
@@ -88,11 +88,11 @@ static void read_relocations(struct naming *naming, const struct elf_section *se
     }
 }
 
-void plt_name_stubs(struct elf_file *image, struct symbol_table *table, const struct elf_symbols *dynamic,
+void plt_name_stubs(struct elf_file *image, struct function_namer namer, const struct elf_symbols *dynamic,
                     struct interner *texts, symbol_vector *stubs)
 {
     struct naming naming = {
-        .image = image, .architecture = find_architecture(image), .table = table, .dynamic = dynamic};
+        .image = image, .architecture = find_architecture(image), .namer = namer, .dynamic = dynamic};
     vector_each(section, &image->sections)
         if (naming.architecture && plt_is_section(image, section))
             decode_section(&naming, section);

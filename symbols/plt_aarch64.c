@@ -1,5 +1,7 @@
 /* Decodes aarch64 PLT stubs: [bti c] adrp x16, page; ldr x17, [x16, #offset]; and then the jump. */
-#include "symbols/plt.h"
+#include "symbols/plt_architecture.h"
+
+#include <elf.h>
 
 #define BTI_C 0xd503245fU
 #define ADRP_X16 0x90000010U

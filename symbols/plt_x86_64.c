@@ -1,5 +1,8 @@
 /* Decodes x86-64 PLT stubs: [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip). */
-#include "symbols/plt.h"
+#include "symbols/plt_architecture.h"
+
+#include <elf.h>
+#include <string.h>
 
 static bool skip(struct cursor *code, const char *bytes)
 {

@@ -8,11 +8,11 @@
 
 #define READ_BATCH 2048
 
-enum source {
-    SOURCE_FULL,
-    SOURCE_DYNAMIC,
-    SOURCE_MINI,
-    SOURCE_COUNT
+enum symtab_kind {
+    SYMTAB_FULL,
+    SYMTAB_DYNAMIC,
+    SYMTAB_MINI,
+    SYMTAB_COUNT
 };
 
 /* In the order of search. No two overlap. */
@@ -26,14 +26,14 @@ enum layer {
 struct entry {
     const char *name; /* NULL until it is first needed */
     uint32_t name_offset;
-    uint8_t source; /* SOURCE_COUNT for one that came with its name */
+    uint8_t symtab; /* SYMTAB_COUNT for one that came with its name */
     uint8_t type;
     bool is_global : 1, is_thumb : 1, has_obsolete_version : 1;
 };
 
 struct symbol_table {
     struct elf_file *image, *mini;
-    struct elf_symbols sources[SOURCE_COUNT];
+    struct elf_symbols symtabs[SYMTAB_COUNT];
     VECTOR(struct entry) entries;
     struct range_index layers[LAYER_COUNT];
     bool has_deduced;
@@ -44,23 +44,23 @@ struct symbol_table {
 static const char *entry_name(struct symbol_table *table, struct entry *entry)
 {
     if (!entry->name)
-        entry->name = section_data_text(table->sources[entry->source].names, entry->name_offset);
+        entry->name = section_data_text(table->symtabs[entry->symtab].names, entry->name_offset);
     return entry->name && *entry->name ? entry->name : NULL;
 }
 
 static const char *plain_name(struct symbol_table *table, const struct entry *entry)
 {
-    const char *version = entry->source < SOURCE_COUNT ? strchr(entry->name, '@') : NULL;
+    const char *version = entry->symtab < SYMTAB_COUNT ? strchr(entry->name, '@') : NULL;
     if (!version)
         return entry->name;
     const uint32_t id = interner_add(&table->texts, entry->name, (size_t)(version - entry->name));
     return table->texts.entries.items[id].bytes;
 }
 
-/* One source being read. */
+/* One ELF symbol table being read. */
 struct reading {
     struct symbol_table *table;
-    enum source source;
+    enum symtab_kind symtab;
     struct range_index code;    /* the sections that hold functions */
     struct range_index *labels; /* gets the symbols without a size, each up to its section's end */
 };
@@ -68,10 +68,10 @@ struct reading {
 static void read_symbol(const struct reading *reading, const Elf64_Sym *symbol, size_t index)
 {
     struct symbol_table *table = reading->table;
-    const struct elf_symbols *symbols = &table->sources[reading->source];
+    const struct elf_symbols *symbols = &table->symtabs[reading->symtab];
     const uint8_t type = ELF64_ST_TYPE(symbol->st_info);
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || symbol->st_shndx == SHN_UNDEF ||
-        symbol->st_shndx == SHN_ABS || (!symbol->st_size && reading->source != SOURCE_FULL))
+        symbol->st_shndx == SHN_ABS || (!symbol->st_size && reading->symtab != SYMTAB_FULL))
         return;
     const bool is_thumb = symbols->file->machine == EM_ARM && type != STT_NOTYPE && symbol->st_value & 1;
     const uint64_t start = symbol->st_value - is_thumb;
@@ -83,19 +83,19 @@ static void read_symbol(const struct reading *reading, const Elf64_Sym *symbol, 
                     fits ? start + symbol->st_size : section->end, (uint32_t)table->entries.count);
     vector_push(&table->entries,
                 (struct entry){.name_offset = symbol->st_name,
-                               .source = (uint8_t)reading->source,
+                               .symtab = (uint8_t)reading->symtab,
                                .type = type,
                                .is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
                                .is_thumb = is_thumb,
                                .has_obsolete_version = elf_symbols_is_obsolete(symbols, index)});
 }
 
-static void read_source(struct symbol_table *table, enum source source, struct range_index *labels)
+static void read_symtab(struct symbol_table *table, enum symtab_kind symtab, struct range_index *labels)
 {
-    const struct elf_symbols *symbols = &table->sources[source];
+    const struct elf_symbols *symbols = &table->symtabs[symtab];
     if (!symbols->count)
         return;
-    struct reading reading = {.table = table, .source = source, .labels = labels};
+    struct reading reading = {.table = table, .symtab = symtab, .labels = labels};
     vector_each(section, &symbols->file->sections)
         if (section->flags & SHF_EXECINSTR && !plt_is_section(symbols->file, section))
             range_index_add(&reading.code, section->address, section->address + section->size, 0);
@@ -147,15 +147,15 @@ struct symbol_table *symbol_table_read(struct elf_file *image, struct elf_file *
     struct symbol_table *table = memory_new(1, sizeof *table);
     table->image = image;
     const bool debug_has_table = debug && elf_file_section(debug, ".symtab");
-    table->sources[SOURCE_FULL] = elf_symbols_open(debug_has_table ? debug : image, SHT_SYMTAB);
-    table->sources[SOURCE_DYNAMIC] = elf_symbols_open(image, SHT_DYNSYM);
-    if (image && !table->sources[SOURCE_FULL].count) {
+    table->symtabs[SYMTAB_FULL] = elf_symbols_open(debug_has_table ? debug : image, SHT_SYMTAB);
+    table->symtabs[SYMTAB_DYNAMIC] = elf_symbols_open(image, SHT_DYNSYM);
+    if (image && !table->symtabs[SYMTAB_FULL].count) {
         table->mini = mini_debug_info_open(image, problems);
-        table->sources[SOURCE_MINI] = elf_symbols_open(table->mini, SHT_SYMTAB);
+        table->symtabs[SYMTAB_MINI] = elf_symbols_open(table->mini, SHT_SYMTAB);
     }
     struct range_index labels = {0};
-    for (enum source source = 0; source < SOURCE_COUNT; source++)
-        read_source(table, source, &labels);
+    for (enum symtab_kind symtab = 0; symtab < SYMTAB_COUNT; symtab++)
+        read_symtab(table, symtab, &labels);
     range_index_sort(&table->layers[LAYER_SIZED]);
     size_labels(table, &labels);
     range_index_free(&labels);
@@ -168,7 +168,7 @@ static void add_named(struct symbol_table *table, enum layer layer, const symbol
         range_index_add(&table->layers[layer], symbol->start, symbol->start + symbol->size,
                         (uint32_t)table->entries.count);
         vector_push(&table->entries,
-                    (struct entry){.name = symbol->name, .source = SOURCE_COUNT, .is_thumb = symbol->thumb});
+                    (struct entry){.name = symbol->name, .symtab = SYMTAB_COUNT, .is_thumb = symbol->thumb});
     }
     range_index_sort(&table->layers[layer]);
 }
@@ -184,8 +184,8 @@ void symbol_table_free(struct symbol_table *table)
 {
     if (!table)
         return;
-    for (enum source source = 0; source < SOURCE_COUNT; source++)
-        elf_symbols_close(&table->sources[source]);
+    for (enum symtab_kind symtab = 0; symtab < SYMTAB_COUNT; symtab++)
+        elf_symbols_close(&table->symtabs[symtab]);
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         range_index_free(&table->layers[layer]);
     elf_file_close(table->mini);
@@ -249,6 +249,12 @@ static bool find_in_layer(struct symbol_table *table, enum layer layer, uint64_t
     return true;
 }
 
+static const char *name_at(void *table, uint64_t address)
+{
+    bool is_global;
+    return symbol_table_alias(table, address, NULL, &is_global);
+}
+
 /* Names for code that has no symbol. They cost a pass over the relocations, so they wait until needed. */
 static void deduce_symbols(struct symbol_table *table)
 {
@@ -256,9 +262,10 @@ static void deduce_symbols(struct symbol_table *table)
         return;
     table->has_deduced = true;
     symbol_vector symbols = {0};
+    const struct function_namer namer = {name_at, table};
     if (table->image->bytes)
-        vdso_name_jump_targets(table->image, table, &symbols);
-    plt_name_stubs(table->image, table, &table->sources[SOURCE_DYNAMIC], &table->texts, &symbols);
+        vdso_name_jump_targets(table->image, namer, &symbols);
+    plt_name_stubs(table->image, namer, &table->symtabs[SYMTAB_DYNAMIC], &table->texts, &symbols);
     add_named(table, LAYER_DEDUCED, &symbols);
     vector_free(&symbols);
 }

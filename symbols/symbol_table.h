@@ -3,11 +3,9 @@
  * code leaves them, runs up to the next, and only if the table is complete enough to tell. */
 #pragma once
 
-#include "symbols/binary.h"
 #include "symbols/elf_file.h"
 #include "symbols/problems.h"
-
-typedef VECTOR(struct symbol) symbol_vector;
+#include "symbols/symbol.h"
 
 struct symbol_table;
 

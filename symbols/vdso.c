@@ -1,6 +1,7 @@
 #include "symbols/vdso.h"
 
 #include "base/cursor.h"
+#include "base/id_map.h"
 
 /* Version 1, then the encodings that every linker uses: the table is of 32-bit offsets from its header. */
 #define FRAME_TABLE_HEADER 0x3b031b01U
@@ -54,17 +55,16 @@ static uint64_t jump_target(const struct elf_file *image, uint64_t address)
     return opcode == JMP_REL32 ? address + 5 + read_distance(&code) : 0;
 }
 
-void vdso_name_jump_targets(struct elf_file *image, struct symbol_table *table, symbol_vector *symbols)
+void vdso_name_jump_targets(struct elf_file *image, struct function_namer namer, symbol_vector *symbols)
 {
     symbol_vector functions = {0};
     if (image->machine == EM_X86_64)
         list_functions(image, &functions);
     struct id_map caller_by_target = {0};
     const uint32_t several = NO_ID - 1;
-    bool is_global;
     for (uint32_t i = 0; i < functions.count; i++) {
         struct symbol *function = &functions.items[i];
-        function->name = symbol_table_alias(table, function->start, NULL, &is_global);
+        function->name = namer.name_at(namer.context, function->start);
         const uint64_t target = function->name ? jump_target(image, function->start) : 0;
         if (target && id_map_intern(&caller_by_target, target, i) != i)
             id_map_put(&caller_by_target, target, several);

@@ -2,7 +2,8 @@
  * exported function is one jump to a static function that does the work. */
 #pragma once
 
-#include "symbols/symbol_table.h"
+#include "symbols/elf_file.h"
+#include "symbols/symbol.h"
 
 /* Appends a symbol, under the exported name, for each unnamed function that exactly one of them jumps to. */
-void vdso_name_jump_targets(struct elf_file *image, struct symbol_table *table, symbol_vector *symbols);
+void vdso_name_jump_targets(struct elf_file *image, struct function_namer namer, symbol_vector *symbols);

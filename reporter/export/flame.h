@@ -1,8 +1,8 @@
 /* Decides what a flame graph shows: which frames, where, in what colour and with what words. */
 #pragma once
 
-#include "profile/call_tree.h"
-#include "profile/comparison.h"
+#include "profile/compare/comparison.h"
+#include "profile/sums/call_tree.h"
 
 struct flame_frame {
     uint32_t depth;

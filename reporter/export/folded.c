@@ -1,6 +1,6 @@
 /* One line a stack, as flame graph tools read them: root;...;leaf COUNT. */
 #include "base/escape.h"
-#include "profile/call_tree.h"
+#include "profile/sums/call_tree.h"
 #include "reporter/export/export.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* How the graphical formats name and colour a function. Each also takes CUT_FUNCTION. */
 #pragma once
 
-#include "profile/call_tree.h"
+#include "profile/sums/call_tree.h"
 
 enum frame_kind {
     FRAME_PROGRAM,

@@ -1,7 +1,7 @@
 #include "reporter/export/notes.h"
 
 #include "base/escape.h"
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
 
 void notes_collect(const struct profile *profile, text_vector *notes)
 {

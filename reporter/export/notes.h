@@ -1,7 +1,7 @@
 /* What an export says about itself, so that a file that travels keeps its caveats. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Appends the heading's lines, then the notices and the warnings. All are safe for a terminal. */
 void notes_collect(const struct profile *profile, text_vector *notes);

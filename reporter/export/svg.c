@@ -1,7 +1,7 @@
 /* Draws a flame graph as one SVG file. It is complete as a picture; its script adds zoom and search. */
 #include "base/escape.h"
 #include "base/text.h"
-#include "profile/quality.h"
+#include "profile/quality/quality.h"
 #include "reporter/export/export.h"
 #include "reporter/export/flame.h"
 #include "reporter/export/notes.h"

@@ -1,7 +1,7 @@
 /* The rows of a timeline. A thread that changed its name or program is several in a profile, and one here. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 struct tracks {
     id_vector threads;   /* for each track, its newest thread, which names it */

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "listing/assembly.h"
 #include "listing/lines.h"
+#include "profile/load/source_files.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "reporter/html/data.h"
 
-#include "profile/amounts.h"
-#include "profile/derived.h"
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
+#include "profile/sums/amounts.h"
+#include "profile/sums/derived.h"
 #include "reporter/export/frame.h"
 #include "reporter/export/notes.h"
 #include "reporter/export/tracks.h"
@@ -16,7 +16,7 @@ struct series {
     VECTOR(struct amount) amounts;
 };
 
-struct sample_source {
+struct page_samples {
     const struct profile *profile;
     struct call_tree tree;
     struct tracks tracks;
@@ -41,24 +41,15 @@ void data_write_ids(struct json *json, const char *key, const id_vector *ids)
     json_array_end(json);
 }
 
-static uint32_t next_in_preorder(const struct call_tree *tree, uint32_t node)
-{
-    if (tree->nodes.items[node].first_child != NO_ID)
-        return tree->nodes.items[node].first_child;
-    while (node != NO_ID && tree->nodes.items[node].next_sibling == NO_ID)
-        node = tree->nodes.items[node].parent;
-    return node == NO_ID ? NO_ID : tree->nodes.items[node].next_sibling;
-}
-
 /* The ids of CUT_FUNCTION and of the root follow the profile's own. */
-static void write_tree(struct json *json, struct sample_source *source)
+static void write_tree(struct json *json, struct page_samples *page)
 {
-    const uint32_t function_count = (uint32_t)source->profile->functions.count;
+    const uint32_t function_count = (uint32_t)page->profile->functions.count;
     CLEANUP(id_vector_free) id_vector depths = {0}, frames = {0};
-    for (uint32_t id = 0; id != NO_ID; id = next_in_preorder(&source->tree, id)) {
-        const struct call_node *node = &source->tree.nodes.items[id];
+    for (uint32_t id = 0; id != NO_ID; id = call_tree_next(&page->tree, id, true)) {
+        const struct call_node *node = &page->tree.nodes.items[id];
         const uint32_t function = node->function < function_count ? node->function : function_count + !id;
-        source->ranks[id] = (uint32_t)depths.count;
+        page->ranks[id] = (uint32_t)depths.count;
         vector_push(&depths, node->depth);
         vector_push(&frames, function * 2 + node->inlined);
     }
@@ -92,11 +83,11 @@ static void write_functions(struct json *json, const struct profile *profile)
     json_array_end(json);
 }
 
-static void write_tracks(struct json *json, const struct sample_source *source)
+static void write_tracks(struct json *json, const struct page_samples *page)
 {
     json_array_begin(json, "tracks");
-    vector_each(id, &source->tracks.threads) {
-        const struct profile_thread *thread = &source->profile->threads.items[*id];
+    vector_each(id, &page->tracks.threads) {
+        const struct profile_thread *thread = &page->profile->threads.items[*id];
         json_object_begin(json, NULL);
         json_text(json, "name", thread->name);
         json_text(json, "process", thread->process_name);
@@ -107,20 +98,20 @@ static void write_tracks(struct json *json, const struct sample_source *source)
     json_array_end(json);
 }
 
-static void series_add(struct series *series, const struct sample_source *source, uint32_t cell_id)
+static void series_add(struct series *series, const struct page_samples *page, uint32_t cell_id)
 {
-    const struct profile *profile = source->profile;
+    const struct profile *profile = page->profile;
     const struct cell *cell = &profile->cells.items[cell_id];
-    const uint64_t since_us = cell_context(profile, cell)->time_unix_us - source->start_unix_us;
+    const uint64_t since_us = cell_context(profile, cell)->time_unix_us - page->start_unix_us;
     const uint32_t step = since_us ? (uint32_t)(since_us / profile->time_step_us) : 0;
     if (!series->steps.count || *vector_last(&series->steps) != step) {
         vector_push(&series->steps, step);
         vector_push(&series->ends, 0);
         vector_push(&series->squares, 0);
     }
-    const uint32_t rank = source->ranks[source->tree.cell_nodes.items[cell_id]];
+    const uint32_t rank = page->ranks[page->tree.cell_nodes.items[cell_id]];
     const uint32_t slot_start = series->ends.count > 1 ? series->ends.items[series->ends.count - 2] : 0;
-    uint32_t *entry = &source->last_entries[rank];
+    uint32_t *entry = &page->last_entries[rank];
     if (*entry < slot_start || *entry >= series->nodes.count || series->nodes.items[*entry] != rank) {
         *entry = (uint32_t)series->nodes.count;
         vector_push(&series->nodes, rank);
@@ -153,14 +144,14 @@ static void write_amounts(struct json *json, const struct series *series)
     json_array_end(json);
 }
 
-static void write_series(struct json *json, const struct sample_source *source, size_t start, size_t end)
+static void write_series(struct json *json, const struct page_samples *page, size_t start, size_t end)
 {
     struct series series = {0};
     for (size_t index = start; index < end; index++)
-        series_add(&series, source, source->tracks.cells.items[index]);
-    const struct context *context = tracks_context(&source->tracks, source->profile, start);
+        series_add(&series, page, page->tracks.cells.items[index]);
+    const struct context *context = tracks_context(&page->tracks, page->profile, start);
     json_object_begin(json, NULL);
-    json_unsigned(json, "track", source->tracks.of_thread.items[context->thread]);
+    json_unsigned(json, "track", page->tracks.of_thread.items[context->thread]);
     json_unsigned(json, "event", context->event);
     data_write_ids(json, "steps", &series.steps);
     data_write_ids(json, "ends", &series.ends);
@@ -180,9 +171,9 @@ static void write_series(struct json *json, const struct sample_source *source, 
 }
 
 /* The axis covers the selected time, also where it has no samples, and starts on a step. */
-static void write_axis(struct json *json, struct sample_source *source)
+static void write_axis(struct json *json, struct page_samples *page)
 {
-    const struct profile *profile = source->profile;
+    const struct profile *profile = page->profile;
     const uint64_t step_us = profile->time_step_us;
     uint64_t first_us = UINT64_MAX, last_us = 0;
     vector_each(cell, &profile->cells) {
@@ -197,34 +188,34 @@ static void write_axis(struct json *json, struct sample_source *source)
         last_us = profile->to_unix_us > last_us ? profile->to_unix_us - 1 : last_us;
         steps += (last_us - first_us) / step_us;
     }
-    source->start_unix_us = first_us;
+    page->start_unix_us = first_us;
     json_unsigned(json, "stepUs", step_us);
     json_unsigned(json, "stepCount", steps);
 }
 
 void data_write_samples(struct json *json, const struct profile *profile)
 {
-    struct sample_source source = {.profile = profile};
-    call_tree_build(&source.tree, profile, CALLS_DOWN);
-    tracks_build(&source.tracks, profile);
-    source.ranks = memory_new(source.tree.nodes.count, sizeof *source.ranks);
-    source.last_entries = memory_new(source.tree.nodes.count, sizeof *source.last_entries);
+    struct page_samples page = {.profile = profile};
+    call_tree_build(&page.tree, profile, CALLS_DOWN);
+    tracks_build(&page.tracks, profile);
+    page.ranks = memory_new(page.tree.nodes.count, sizeof *page.ranks);
+    page.last_entries = memory_new(page.tree.nodes.count, sizeof *page.last_entries);
 
     write_functions(json, profile);
-    write_tree(json, &source);
-    write_tracks(json, &source);
-    write_axis(json, &source);
+    write_tree(json, &page);
+    write_tracks(json, &page);
+    write_axis(json, &page);
     json_array_begin(json, "series");
-    for (size_t start = 0, end; start < source.tracks.cells.count; start = end) {
-        end = tracks_series_end(&source.tracks, profile, start);
-        write_series(json, &source, start, end);
+    for (size_t start = 0, end; start < page.tracks.cells.count; start = end) {
+        end = tracks_series_end(&page.tracks, profile, start);
+        write_series(json, &page, start, end);
     }
     json_array_end(json);
 
-    free(source.ranks);
-    free(source.last_entries);
-    tracks_free(&source.tracks);
-    call_tree_free(&source.tree);
+    free(page.ranks);
+    free(page.last_entries);
+    tracks_free(&page.tracks);
+    call_tree_free(&page.tree);
 }
 
 static void write_events(struct json *json, const struct profile *profile)

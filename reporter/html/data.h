@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Both write keys into an open object. */
 void data_write_samples(struct json *json, const struct profile *profile);

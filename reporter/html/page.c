@@ -1,6 +1,6 @@
 /* Puts the page together: its markup, styles and script, which the build embeds, around the data. */
 #include "base/escape.h"
-#include "profile/comparison.h"
+#include "profile/compare/comparison.h"
 #include "reporter/export/export.h"
 #include "reporter/export/notes.h"
 #include "reporter/html/code.h"

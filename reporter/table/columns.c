@@ -1,7 +1,7 @@
 #include "reporter/table/columns.h"
 
 #include "base/text.h"
-#include "profile/interval.h"
+#include "profile/sums/interval.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* A table as JSON. */
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
 #include "reporter/table/table.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 #include "reporter/table/table.h"
 
 #include "base/text.h"
+#include "profile/load/source_files.h"
 
 void table_init(struct table *table, struct profile *profile, const struct layout *layout)
 {

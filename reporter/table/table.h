@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/amounts.h"
-#include "profile/comparison.h"
-#include "profile/derived.h"
-#include "profile/quality.h"
-#include "profile/tally.h"
-#include "reporter/layout.h"
+#include "profile/compare/comparison.h"
+#include "profile/quality/quality.h"
+#include "profile/sums/amounts.h"
+#include "profile/sums/derived.h"
+#include "profile/sums/tally.h"
+#include "reporter/table/layout.h"
 
 struct row;
 typedef VECTOR(struct row) row_vector;

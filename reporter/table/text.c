@@ -1,7 +1,7 @@
 /* A table as text, in OProfile's layouts. A column grows to hold its widest cell, so rows stay aligned. */
 #include "base/escape.h"
 #include "base/terminal.h"
-#include "profile/heading.h"
+#include "profile/quality/heading.h"
 #include "reporter/table/columns.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Each function between its callers and its callees, in OProfile's blocks: -c. */
-#include "profile/call_tree.h"
+#include "profile/sums/call_tree.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 

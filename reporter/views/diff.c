@@ -1,6 +1,7 @@
 /* A comparison of two profiles, by function or by line: --diff. */
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/load/source_files.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 

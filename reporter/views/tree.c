@@ -1,19 +1,11 @@
 /* The call tree, from the outermost callers down or from the sampled functions up: --tree. */
 #include "base/text.h"
-#include "profile/call_tree.h"
+#include "profile/sums/call_tree.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 
 /* A real program's whole tree has tens of thousands of twigs. Text leaves these out unless -t is given. */
 #define USUAL_THRESHOLD 0.5
-
-/* The next node in the order of reading that is not beneath this one. */
-static uint32_t node_after(const struct call_tree *tree, uint32_t id)
-{
-    while (id != NO_ID && tree->nodes.items[id].next_sibling == NO_ID)
-        id = tree->nodes.items[id].parent;
-    return id == NO_ID ? NO_ID : tree->nodes.items[id].next_sibling;
-}
 
 static const struct amount *copy_amounts(struct table *table, const struct amount *amounts)
 {
@@ -50,7 +42,7 @@ static void build(struct table *table, enum call_direction direction)
         if (shown)
             add_node(table, node, direction);
         pruned += !shown;
-        id = shown && node->first_child != NO_ID ? node->first_child : node_after(&tree, id);
+        id = call_tree_next(&tree, id, shown);
     }
     if (usual && pruned)
         vector_push(&table->notices, text_format("%zu branch%s under %g%% left out: -t 0 shows all", pruned,

@@ -181,16 +181,16 @@ static void fill_chain(struct origins *origins, uint64_t address, inline_chain *
             vector_push(chain, level_at(origins, (struct origin){0}, place));
         return;
     }
-    const uint32_t call = range_index_find(&function->scope_index, address),
+    const uint32_t call = range_index_find(&function->expansion_index, address),
                    innermost = call == NO_ID ? 0 : call;
     size_t depth = 0;
-    for (uint32_t id = innermost; id != NO_ID; id = function->scopes.items[id].parent)
+    for (uint32_t id = innermost; id != NO_ID; id = function->expansions.items[id].parent)
         depth++;
     vector_resize(chain, depth);
-    for (uint32_t id = innermost; id != NO_ID; id = function->scopes.items[id].parent) {
-        struct scope *scope = &function->scopes.items[id];
-        chain->items[--depth] = level_at(origins, origins_find(origins, scope), place);
-        place = scope->call;
+    for (uint32_t id = innermost; id != NO_ID; id = function->expansions.items[id].parent) {
+        struct expansion *expansion = &function->expansions.items[id];
+        chain->items[--depth] = level_at(origins, origins_find(origins, expansion), place);
+        place = expansion->call;
     }
 }
 

@@ -47,7 +47,7 @@ static int language_of(Dwarf_Die *die)
                                                                                                : 0;
 }
 
-static bool has_scoped_names(int language)
+static bool has_qualified_names(int language)
 {
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
@@ -91,11 +91,11 @@ static bool is_lambda(struct reader *reader, Dwarf_Die *type)
     return false;
 }
 
-static char *name_unnamed(struct reader *reader, Dwarf_Die *scope, unsigned ordinal)
+static char *name_unnamed(struct reader *reader, Dwarf_Die *enclosing, unsigned ordinal)
 {
-    if (dwarf_tag(scope) == DW_TAG_namespace)
+    if (dwarf_tag(enclosing) == DW_TAG_namespace)
         return text_copy("(anonymous namespace)");
-    return text_format("{%s#%u}", is_lambda(reader, scope) ? "lambda" : "unnamed type", ordinal);
+    return text_format("{%s#%u}", is_lambda(reader, enclosing) ? "lambda" : "unnamed type", ordinal);
 }
 
 static char *qualified_name(struct reader *reader, Dwarf_Die die, unsigned depth)
@@ -157,7 +157,7 @@ static const char *choose_name(struct origins *origins, Dwarf_Die *copy, Dwarf_D
     if (symbol || !name)
         return symbol;
     /* The units that dwz makes state no language. */
-    if (!has_scoped_names(language_of(root) ? language_of(root) : language_of(copy)))
+    if (!has_qualified_names(language_of(root) ? language_of(root) : language_of(copy)))
         return name;
     AUTO_FREE char *qualified = qualified_name(reader, *root, 0);
     return interner_keep(origins->texts, qualified);
@@ -179,15 +179,15 @@ static struct origin describe(struct origins *origins, Dwarf_Die *copy, Dwarf_Di
     return origin;
 }
 
-struct origin origins_find(struct origins *origins, struct scope *scope)
+struct origin origins_find(struct origins *origins, struct expansion *expansion)
 {
-    if (scope->origin == NO_ID) {
-        const Dwarf_Die root = abstract_root(origins->unit->reader, scope->die);
-        scope->origin = id_map_intern(&origins->known_by_die, (uintptr_t)root.addr, origins->known.count);
-        if (scope->origin == origins->known.count)
-            vector_push(&origins->known, describe(origins, &scope->die, root));
+    if (expansion->origin == NO_ID) {
+        const Dwarf_Die root = abstract_root(origins->unit->reader, expansion->die);
+        expansion->origin = id_map_intern(&origins->known_by_die, (uintptr_t)root.addr, origins->known.count);
+        if (expansion->origin == origins->known.count)
+            vector_push(&origins->known, describe(origins, &expansion->die, root));
     }
-    return origins->known.items[scope->origin];
+    return origins->known.items[expansion->origin];
 }
 
 void origins_free(struct origins *origins)

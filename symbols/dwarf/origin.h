@@ -1,6 +1,7 @@
 /* Names the source function that a body, a clone or an inlined copy was made from, so that all three get
  * one name. DWARF's mangled name comes first. Without one, the symbol of a body in the same unit is taken
- * if it says more, as an exported alias or a C++ signature does; else the DWARF name, with its scopes. */
+ * if it says more, as an exported alias or a C++ signature does; else the DWARF name, qualified by its
+ * namespaces and classes. */
 #pragma once
 
 #include "symbols/dwarf/unit.h"
@@ -23,5 +24,5 @@ struct origins {
     id_vector earlier_body;    /* by function: another from the same DIE, or NO_ID */
 };
 
-struct origin origins_find(struct origins *origins, struct scope *scope);
+struct origin origins_find(struct origins *origins, struct expansion *expansion);
 void origins_free(struct origins *origins);

@@ -62,8 +62,8 @@ void unit_close(struct unit *unit)
     if (!unit)
         return;
     vector_each(function, &unit->functions) {
-        vector_free(&function->scopes);
-        range_index_free(&function->scope_index);
+        vector_free(&function->expansions);
+        range_index_free(&function->expansion_index);
     }
     vector_free(&unit->functions);
     range_index_free(&unit->function_index);
@@ -73,16 +73,17 @@ void unit_close(struct unit *unit)
 
 static uint32_t add_call(struct unit *unit, struct function *function, Dwarf_Die *die, uint32_t parent)
 {
-    const uint32_t id = (uint32_t)function->scopes.count;
+    const uint32_t id = (uint32_t)function->expansions.count;
     uint64_t file = UINT32_MAX, line = 0;
     die_number(die, DW_AT_call_file, &file);
     die_number(die, DW_AT_call_line, &line);
-    vector_push(&function->scopes, (struct scope){*die, parent, NO_ID, {(uint32_t)file, (uint32_t)line}});
-    reader_add_ranges(unit->reader, die, unit->skeleton_base, &function->scope_index, id);
+    vector_push(&function->expansions,
+                (struct expansion){*die, parent, NO_ID, {(uint32_t)file, (uint32_t)line}});
+    reader_add_ranges(unit->reader, die, unit->skeleton_base, &function->expansion_index, id);
     return id;
 }
 
-static void find_calls(struct unit *unit, struct function *function, Dwarf_Die *parent, uint32_t scope,
+static void find_calls(struct unit *unit, struct function *function, Dwarf_Die *parent, uint32_t expansion,
                        unsigned depth)
 {
     Dwarf_Die die;
@@ -92,9 +93,9 @@ static void find_calls(struct unit *unit, struct function *function, Dwarf_Die *
         if (depth == DIE_MAX_DEPTH)
             reader_complain(unit->reader, unit->offset, "it is nested too deeply");
         else if (tag == DW_TAG_inlined_subroutine)
-            find_calls(unit, function, &die, add_call(unit, function, &die, scope), depth + 1);
+            find_calls(unit, function, &die, add_call(unit, function, &die, expansion), depth + 1);
         else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
-            find_calls(unit, function, &die, scope, depth + 1);
+            find_calls(unit, function, &die, expansion, depth + 1);
     }
 }
 
@@ -104,11 +105,11 @@ struct function *unit_function(struct unit *unit, uint64_t address)
     if (id == NO_ID)
         return NULL;
     struct function *function = &unit->functions.items[id];
-    if (!function->scopes.count) {
-        vector_push(&function->scopes,
-                    (struct scope){.die = function->die, .parent = NO_ID, .origin = NO_ID});
+    if (!function->expansions.count) {
+        vector_push(&function->expansions,
+                    (struct expansion){.die = function->die, .parent = NO_ID, .origin = NO_ID});
         find_calls(unit, function, &function->die, 0, 0);
-        range_index_sort(&function->scope_index);
+        range_index_sort(&function->expansion_index);
     }
     return function;
 }

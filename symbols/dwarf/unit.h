@@ -8,7 +8,7 @@
 #define DIE_MAX_DEPTH 512
 
 /* A function's own body, or a call that was inlined into it. */
-struct scope {
+struct expansion {
     Dwarf_Die die;
     uint32_t parent; /* NO_ID for the body */
     uint32_t origin; /* NO_ID until it is first needed; see origin.h */
@@ -18,8 +18,9 @@ struct scope {
 struct function {
     Dwarf_Die die;
     uint64_t entry;
-    VECTOR(struct scope) scopes; /* the body first, then parents before children; empty until needed */
-    struct range_index scope_index;
+    VECTOR(struct expansion)
+    expansions; /* the body first, then parents before children; empty until needed */
+    struct range_index expansion_index;
 };
 
 struct unit {
@@ -37,5 +38,5 @@ struct unit *unit_open(struct reader *reader, const struct split_search *search,
 /* NULL is allowed. */
 void unit_close(struct unit *unit);
 
-/* The function at address, with its scopes; or NULL. */
+/* The function at address, with its expansions; or NULL. */
 struct function *unit_function(struct unit *unit, uint64_t address);

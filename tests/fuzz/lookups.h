@@ -1,7 +1,7 @@
 /* Asks a binary everything, at the addresses where the seeds have code. */
 #pragma once
 
-#include "symbols/binary.h"
+#include "symbols/binary/binary.h"
 
 #define FIRST_ADDRESS 0x100
 #define ADDRESS_COUNT 256

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/file.h"
-#include "profile/call_tree.h"
-#include "profile/heading.h"
-#include "profile/tally.h"
+#include "profile/load/load.h"
+#include "profile/load/source_files.h"
+#include "profile/quality/heading.h"
+#include "profile/sums/call_tree.h"
+#include "profile/sums/tally.h"
 
 #include <sys/mman.h>
 

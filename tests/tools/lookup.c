@@ -6,7 +6,7 @@
  *     --demangle=none|smart
  */
 #include "base/terminal.h"
-#include "symbols/binary.h"
+#include "symbols/binary/binary.h"
 #include "symbols/elf_file.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Looks up addresses in a copy of this very program, which can then be spoilt. */
 #include "base/file.h"
 #include "base/text.h"
-#include "symbols/binary.h"
+#include "symbols/binary/binary.h"
 #include "symbols/elf_file.h"
 #include "tests/unit/support/check.h"
 

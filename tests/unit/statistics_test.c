@@ -1,8 +1,9 @@
 /* The tails and verdicts on known figures, and the promises of docs/comparing.md on seeded recordings. */
 #include "base/text.h"
-#include "profile/comparison.h"
-#include "profile/interval.h"
-#include "profile/tally.h"
+#include "profile/compare/comparison.h"
+#include "profile/load/load.h"
+#include "profile/sums/interval.h"
+#include "profile/sums/tally.h"
 #include "tests/unit/support/script.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // Sums a recording's samples over a selection, by node of the call tree and by function.
 
 /**
- * @typedef {object} Scope
+ * @typedef {object} SampleFilter
  * @property {number} event
  * @property {[number, number] | null} range The first time step, and one past the last.
  * @property {number | null} track
@@ -55,16 +55,16 @@ export function entryWeight(series, entry) {
 
 /** Self is what ended there, and total what passed through. Both are weights. */
 export class Slice {
-    /** @param {Recording} recording @param {Tree} tree @param {Scope} scope */
-    constructor(recording, tree, scope) {
+    /** @param {Recording} recording @param {Tree} tree @param {SampleFilter} filter */
+    constructor(recording, tree, filter) {
         this.recording = recording;
         this.tree = tree;
         this.self = new Float64Array(tree.size);
         this.selfSamples = new Float64Array(tree.size);
         this.squares = 0;
         for (const series of recording.series) {
-            if (series.event === scope.event && (scope.track ?? series.track) === series.track) {
-                this.add(series, scope.range ?? [0, Infinity]);
+            if (series.event === filter.event && (filter.track ?? series.track) === series.track) {
+                this.add(series, filter.range ?? [0, Infinity]);
             }
         }
 

@@ -1,0 +1,228 @@
+#include "profile/load/catalog.h"
+
+#include "base/text.h"
+
+#define KEY(...) (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__})
+
+/* Where the key's id is kept: NO_ID for a new key. Holds until the table's next lookup. */
+static uint32_t *key_slot(struct key_table *table, const uint64_t *key, size_t size)
+{
+    const uint32_t index = interner_add(&table->keys, key, size);
+    if (index == table->ids.count)
+        vector_push(&table->ids, NO_ID);
+    return &table->ids.items[index];
+}
+
+static const char *keep(struct profile *profile, const char *text)
+{
+    return interner_keep(&profile->private->texts, text);
+}
+
+static uint64_t text_id(struct profile *profile, const char *text)
+{
+    return interner_add_text(&profile->private->texts, text);
+}
+
+static bool is_system_image(const struct image_record *image)
+{
+    const char *path = image->path + (text_starts_with(image->path, "/usr/") ? strlen("/usr") : 0);
+    return !image_traits(image)->is_file || text_starts_with(path, "/lib/") ||
+           text_starts_with(path, "/lib32/") || text_starts_with(path, "/lib64/");
+}
+
+bool catalog_is_system_source(const char *path)
+{
+    /* Rust's standard library is under the last three, as upstream and as Debian build it. */
+    static const char *const folders[] = {"/usr/include/", "/usr/lib/", "/rustc/", "/rust/deps/",
+                                          "/usr/src/rustc-"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]))
+            return true;
+    return strstr(path, "/lib/rustlib/src/");
+}
+
+static uint32_t add_image(struct profile *profile, uint32_t recording, const struct image_record *record)
+{
+    struct profile_image image = {
+        .record = *record, .recording = recording, .is_system = is_system_image(record)};
+    image.record.path = keep(profile, record->path);
+    image.record.contents = memory_copy(record->contents, record->contents_size);
+    image.name = text_basename(image.record.path);
+    vector_push(&profile->images, image);
+    return (uint32_t)profile->images.count - 1;
+}
+
+/* Two names for one build are two images within a recording, where they were run as two programs, and
+ * one image across recordings, where they are the same program on two machines. */
+static uint32_t find_image(struct profile *profile, uint32_t recording, const struct image_record *record)
+{
+    struct key_table *keys = &profile->private->image_keys;
+    const bool has_identity = !image_has_stored_names(record) && identity_is_known(&record->identity);
+    const uint64_t build =
+        text_id(profile, has_identity ? identity_text(&record->identity).text : record->path);
+    const uint64_t name = text_id(profile, text_basename(record->path));
+    uint32_t id = *key_slot(keys, KEY(record->kind, build, name));
+    if (id != NO_ID)
+        return id;
+    uint32_t *first = key_slot(keys, KEY(record->kind, build));
+    const bool is_shared = *first != NO_ID && profile->images.items[*first].recording != recording;
+    id = is_shared ? *first : add_image(profile, recording, record);
+    if (*first == NO_ID)
+        *first = id;
+    return *key_slot(keys, KEY(record->kind, build, name)) = id;
+}
+
+uint32_t catalog_space(struct profile *profile, uint32_t recording, const struct image_record *record)
+{
+    struct profile_private *private = profile->private;
+    const uint32_t image = find_image(profile, recording, record);
+    const bool is_apart = image_has_stored_names(record);
+    uint32_t *id =
+        key_slot(&private->space_keys, KEY(image, is_apart ? record->instance : 0, is_apart ? recording : 0));
+    if (*id == NO_ID) {
+        *id = (uint32_t) private->spaces.count;
+        vector_push(&private->spaces, (struct offset_space){.image = image});
+    }
+    return *id;
+}
+
+void catalog_name(struct profile *profile, uint32_t space_id, const struct name_record *name)
+{
+    struct offset_space *space = &profile->private->spaces.items[space_id];
+    const uint32_t id = id_map_intern(&space->name_ids, name->start, space->names.count);
+    if (id == space->names.count)
+        vector_resize(&space->names, id + 1);
+    space->names.items[id] = (struct name_record){name->start, name->size, keep(profile, name->text)};
+}
+
+uint32_t catalog_location(struct profile *profile, uint32_t space_id, uint64_t offset, bool is_return)
+{
+    struct offset_space *space = &profile->private->spaces.items[space_id];
+    const uint32_t id = id_map_intern(&space->locations[is_return], offset, profile->locations.count);
+    if (id == profile->locations.count) {
+        vector_push(&profile->locations,
+                    (struct location){
+                        .image = space->image, .offset = offset, .address = offset, .is_return = is_return});
+        vector_push(&profile->private->location_spaces, space_id);
+    }
+    return id;
+}
+
+uint32_t catalog_application(struct profile *profile, uint32_t image, const struct thread_record *thread)
+{
+    const char *name = image != NO_ID          ? profile->images.items[image].name
+                       : *thread->process_name ? thread->process_name
+                                               : UNKNOWN_NAME;
+    const uint64_t name_id = text_id(profile, name);
+    uint32_t *id = key_slot(&profile->private->application_keys, KEY(image, name_id));
+    if (*id == NO_ID) {
+        *id = (uint32_t)profile->applications.count;
+        vector_push(&profile->applications, (struct profile_application){image, keep(profile, name)});
+    }
+    return *id;
+}
+
+uint32_t catalog_thread(struct profile *profile, uint32_t run, uint32_t application,
+                        const struct thread_record *thread)
+{
+    uint32_t *id = key_slot(&profile->private->thread_keys,
+                            KEY(id_pair(run, application), id_pair(thread->pid, thread->tid),
+                                text_id(profile, thread->name), text_id(profile, thread->process_name),
+                                text_id(profile, thread->cgroup)));
+    if (*id == NO_ID) {
+        *id = (uint32_t)profile->threads.count;
+        vector_push(&profile->threads,
+                    (struct profile_thread){run, application, thread->pid, thread->tid, thread->own_pid,
+                                            thread->flags, keep(profile, thread->name),
+                                            keep(profile, thread->process_name),
+                                            keep(profile, thread->cgroup)});
+    }
+    return *id;
+}
+
+uint32_t catalog_run(struct profile *profile, uint32_t recording, uint32_t number,
+                     const struct run_record *record)
+{
+    if (profile->runs.count && vector_last(&profile->runs)->recording == recording &&
+        vector_last(&profile->runs)->number == number)
+        return (uint32_t)profile->runs.count - 1;
+    vector_push(&profile->runs,
+                (struct profile_run){
+                    .recording = recording, .number = number, .record = *record, .from_unix_us = UINT64_MAX});
+    struct run_record *run = &vector_last(&profile->runs)->record;
+    const char **const texts[] = {&run->command, &run->target,       &run->host,    &run->cpu_model,
+                                  &run->kernel,  &run->architecture, &run->boot_id, &run->simulation};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = keep(profile, *texts[i]);
+    for (struct event_record *event = run->events; event < run->events + run->event_count; event++) {
+        event->name = keep(profile, event->name);
+        event->generic = keep(profile, event->generic);
+        event->description = keep(profile, event->description);
+    }
+    return (uint32_t)profile->runs.count - 1;
+}
+
+uint32_t catalog_file(struct profile *profile, const char *path, uint32_t image)
+{
+    if (!path)
+        return NO_ID;
+    const uint32_t id =
+        id_map_intern(&profile->private->file_ids, text_id(profile, path), profile->files.count);
+    if (id == profile->files.count)
+        vector_push(&profile->files,
+                    (struct profile_file){.path = keep(profile, path),
+                                          .image = image,
+                                          .is_system = profile->images.items[image].is_system ||
+                                                       catalog_is_system_source(path)});
+    return id;
+}
+
+uint32_t catalog_function(struct profile *profile, uint32_t image, const char *name, uint64_t variant)
+{
+    const uint64_t name_id = name ? text_id(profile, name) : NO_ID;
+    uint32_t *id = key_slot(&profile->private->function_keys, KEY(image, name_id, name ? variant : 0));
+    if (*id == NO_ID) {
+        *id = (uint32_t)profile->functions.count;
+        vector_push(&profile->functions,
+                    (struct profile_function){.name = name ? keep(profile, name) : UNKNOWN_NAME,
+                                              .image = image,
+                                              .file = NO_ID,
+                                              .address = UINT64_MAX,
+                                              .inlined = name != NULL,
+                                              .unknown = !name});
+    }
+    return *id;
+}
+
+void catalog_free(struct profile *profile)
+{
+    struct profile_private *private = profile->private;
+    struct key_table *const tables[] = {&private->image_keys, &private->space_keys,
+                                        &private->application_keys, &private->thread_keys,
+                                        &private->function_keys};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        interner_free(&tables[i]->keys);
+        vector_free(&tables[i]->ids);
+    }
+    vector_each(space, &private->spaces) {
+        id_map_free(&space->locations[0]);
+        id_map_free(&space->locations[1]);
+        id_map_free(&space->name_ids);
+        vector_free(&space->names);
+    }
+    vector_each(image, &profile->images)
+        free((void *)image->record.contents);
+    vector_each(run, &profile->runs)
+        vector_free(&run->notes);
+    vector_free(&private->spaces);
+    vector_free(&private->location_spaces);
+    id_map_free(&private->file_ids);
+    interner_free(&private->texts);
+    vector_free(&profile->locations);
+    vector_free(&profile->functions);
+    vector_free(&profile->files);
+    vector_free(&profile->images);
+    vector_free(&profile->applications);
+    vector_free(&profile->threads);
+    vector_free(&profile->runs);
+}

@@ -1,0 +1,297 @@
+#include "profile/load/loader.h"
+
+#include "base/terminal.h"
+#include "profile/load/catalog.h"
+#include "profile/load/scope_map.h"
+#include "profile/narrow/event_map.h"
+#include "profile/narrow/window.h"
+
+#include <sys/param.h>
+
+#define MOST_RUNS 100000
+#define MOST_NOTES_IN_RUN 64
+#define FETCH_AHEAD_SAMPLES 16
+
+/* The samples of one node of the scope, in the first context that it was seen in. Most samples are summed
+ * here, with one access to memory that can be fetched ahead, and reach their cell when the scope ends. */
+struct node_sum {
+    struct amount amount; /* no samples: unused */
+    uint32_t context, cell;
+};
+
+struct loader {
+    struct profile *profile;
+    struct selection *selection;
+    struct scope_map map;
+    struct time_span window;
+    struct event_map events; /* of the run being read */
+    bool takes_run, has_run;
+    struct interner context_ids, idle_cell_ids;
+    struct id_map cell_ids;
+    VECTOR(struct node_sum) node_sums;
+    struct interner unselected_events;
+    VECTOR(struct amount) unselected_sums;
+};
+
+static struct error *choose_window(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    const struct profile_request *request = profile->request;
+    if (loader->selection->has_time || request->last_us || request->keep & KEEP_TIME)
+        TRY(inputs_span(&profile->private->inputs, &profile->recorded));
+    TRY(window_choose(profile, loader->selection, &loader->window));
+    if (request->last_us && profile->recorded.to_unix_us > request->last_us)
+        vector_each(input, &profile->private->inputs.recordings)
+            TRY(input_seek_time(input, loader->window.from_unix_us));
+    return NULL;
+}
+
+static struct error *begin_scope(struct loader *loader, const struct scope_decoder *scope)
+{
+    struct profile *profile = loader->profile;
+    loader->has_run = true;
+    loader->takes_run = selection_takes_number(&loader->selection->runs, scope->run_number);
+    if (!loader->takes_run)
+        return NULL;
+    const enum event_method method = run_method(&scope->run);
+    TRY(selection_check_run(loader->selection, &scope->run));
+    if (profile->runs.count && method != profile->method)
+        return error_new("%s and %s recordings cannot be merged. Read them one at a time",
+                         event_method_name(MIN(method, profile->method)),
+                         event_method_name(MAX(method, profile->method)));
+    if (profile->runs.count == MOST_RUNS)
+        return error_new("the recordings hold more than the limit of %d runs. Choose some with run:",
+                         MOST_RUNS);
+    profile->method = method;
+    loader->map.run = catalog_run(profile, loader->map.recording, scope->run_number, &scope->run);
+    const struct run_record *run = &profile->runs.items[loader->map.run].record;
+    if (run->event_count != scope->run.event_count)
+        return error_new("%s: its run %u changes its events midway, so it is damaged. Record it again",
+                         profile->private->inputs.recordings.items[loader->map.recording].path,
+                         scope->run_number);
+    return event_map_build(&loader->events, run, loader->selection, &profile->events);
+}
+
+static void update_run(struct loader *loader, const struct input *input)
+{
+    const struct scope_decoder *scope = &input->reader.scope;
+    struct profile_run *run = &loader->profile->runs.items[loader->map.run];
+    const uint64_t now_us = time_span_clamp(loader->window, input_block_unix_us(input));
+    run->status = scope->status;
+    run->from_unix_us = MIN(run->from_unix_us, now_us);
+    run->to_unix_us = MAX(run->to_unix_us, now_us);
+    vector_each(note, &scope->notes) {
+        const char *kept = interner_keep(&loader->profile->private->texts, *note);
+        bool is_new = run->notes.count < MOST_NOTES_IN_RUN;
+        vector_each(known, &run->notes)
+            is_new &= *known != kept;
+        if (is_new)
+            vector_push(&run->notes, kept);
+    }
+}
+
+static uint32_t find_context(struct loader *loader, const struct stored_sample *sample, uint32_t event,
+                             uint64_t unix_us)
+{
+    struct profile *profile = loader->profile;
+    const unsigned keep = profile->request->keep;
+    struct mapped_thread *thread = &loader->map.threads.items[sample->thread];
+    const uint32_t cpu = keep & KEEP_CPUS ? sample->cpu : NO_ID;
+    const uint64_t step_unix_us =
+        keep & KEEP_TIME ? profile_step_start(profile, &loader->map.scope->run, unix_us) : 0;
+    if (thread->context == NO_ID) {
+        scope_map_thread(&loader->map, sample->thread);
+    } else {
+        const struct context *last = &profile->contexts.items[thread->context];
+        if (last->event == event && last->cpu == cpu && last->time_unix_us == step_unix_us)
+            return thread->context;
+    }
+    const struct context context = {step_unix_us,
+                                    event,
+                                    thread->application,
+                                    thread->thread,
+                                    cpu,
+                                    keep & KEEP_RUNS ? loader->map.run : NO_ID,
+                                    0};
+    thread->context = interner_add(&loader->context_ids, &context, sizeof context);
+    if (thread->context == profile->contexts.count)
+        vector_push(&profile->contexts, context);
+    return thread->context;
+}
+
+static struct amount *find_selected_sum(struct loader *loader, const struct stored_sample *sample,
+                                        uint32_t event, uint64_t unix_us)
+{
+    struct profile *profile = loader->profile;
+    struct node_sum *sum = &loader->node_sums.items[sample->node];
+    if (!sum->amount.samples && scope_map_leaf(&loader->map, sample->node) == NOT_SELECTED)
+        return &profile->events.items[event].whole;
+    const uint32_t context = find_context(loader, sample, event, unix_us);
+    if (sum->amount.samples && sum->context == context)
+        return &sum->amount;
+    const uint32_t node = scope_map_leaf(&loader->map, sample->node);
+    const uint32_t cell = id_map_intern(&loader->cell_ids, id_pair(context, node), profile->cells.count);
+    if (cell == profile->cells.count)
+        vector_push(&profile->cells, (struct cell){.context = context, .node = node});
+    if (sum->amount.samples)
+        return &profile->cells.items[cell].amount;
+    *sum = (struct node_sum){.context = context, .cell = cell};
+    return &sum->amount;
+}
+
+static void settle_node_sums(struct loader *loader)
+{
+    vector_each(sum, &loader->node_sums)
+        if (sum->amount.samples)
+            amount_add(&loader->profile->cells.items[sum->cell].amount, &sum->amount);
+    loader->node_sums.count = 0;
+}
+
+static struct amount *find_idle_sum(struct loader *loader, const struct stored_sample *sample, uint32_t event,
+                                    uint64_t unix_us)
+{
+    struct profile *profile = loader->profile;
+    if (!profile->private->is_whole)
+        return &profile->events.items[event].idle;
+    const uint64_t step_unix_us = profile_step_start(profile, &loader->map.scope->run, unix_us);
+    const uint64_t key[] = {step_unix_us, id_pair(event, sample->cpu), loader->map.run};
+    const uint32_t id = interner_add(&loader->idle_cell_ids, key, sizeof key);
+    if (id == profile->idle_cells.count)
+        vector_push(&profile->idle_cells,
+                    (struct idle_cell){step_unix_us, event, sample->cpu, .run = loader->map.run});
+    return &profile->idle_cells.items[id].amount;
+}
+
+/* The sum that a sample belongs to, or NULL if it counts nowhere. */
+static struct amount *find_sum(struct loader *loader, const struct stored_sample *sample, uint64_t unix_us)
+{
+    struct profile *profile = loader->profile;
+    const uint32_t event = loader->events.ids[sample->event];
+    if (event == NO_ID || (profile->request->last_us && !time_span_holds(loader->window, unix_us)))
+        return NULL;
+    const bool in_reach = selection_reaches(loader->selection, loader->window, unix_us, sample->cpu);
+    const struct mapped_thread *thread = &loader->map.threads.items[sample->thread];
+    if (thread->is_idle)
+        return in_reach ? find_idle_sum(loader, sample, event, unix_us) : NULL;
+    if (!in_reach || !thread->is_selected ||
+        (loader->selection->excludes_dependents && !scope_map_takes_dependent(&loader->map, sample)))
+        return &profile->events.items[event].whole;
+    return find_selected_sum(loader, sample, event, unix_us);
+}
+
+static void add_sample(struct amount *sum, const struct stored_sample *sample)
+{
+    const double weight = (double)sample->weight;
+    amount_add(sum, &(struct amount){sample->count, sample->weight,
+                                     sample->count == 1 ? weight * weight
+                                                        : weight * weight / (double)sample->count});
+}
+
+/* Runs that run: leaves out still belong to the whole that the selection is a share of. */
+static void add_unselected_run(struct loader *loader, const struct scope_decoder *scope)
+{
+    uint32_t ids[RUN_MAX_EVENTS];
+    for (uint32_t i = 0; i < scope->run.event_count; i++)
+        ids[i] = interner_add_text(&loader->unselected_events, scope->run.events[i].name);
+    vector_resize(&loader->unselected_sums, loader->unselected_events.entries.count);
+    vector_each(sample, &scope->samples)
+        if (!(scope->threads.items[sample->thread].record.flags & THREAD_IDLE))
+            add_sample(&loader->unselected_sums.items[ids[sample->event]], sample);
+}
+
+static struct error *add_block(struct loader *loader, const struct input *input)
+{
+    const struct scope_decoder *scope = &input->reader.scope;
+    if (scope->begins_scope) {
+        settle_node_sums(loader);
+        TRY(begin_scope(loader, scope));
+    }
+    if (!loader->takes_run) {
+        add_unselected_run(loader, scope);
+        return NULL;
+    }
+    update_run(loader, input);
+    scope_map_update(&loader->map);
+    vector_resize(&loader->node_sums, scope->nodes.count);
+    const uint64_t origin_unix_us = input_origin_unix_us(input);
+    uint64_t samples = 0;
+    vector_each(sample, &scope->samples) {
+        if (vector_last(&scope->samples) - sample >= FETCH_AHEAD_SAMPLES)
+            __builtin_prefetch(&loader->node_sums.items[sample[FETCH_AHEAD_SAMPLES].node]);
+        struct amount *sum = find_sum(loader, sample, origin_unix_us + sample->time_us);
+        if (sum)
+            add_sample(sum, sample);
+        samples += sample->count;
+    }
+    loader->profile->runs.items[loader->map.run].samples_read += samples;
+    return NULL;
+}
+
+static struct error *read_recording(struct loader *loader, struct input *input)
+{
+    struct profile *profile = loader->profile;
+    const struct reader *reader = &input->reader;
+    struct progress progress = {.action = "reading samples"};
+    loader->map.scope = &reader->scope;
+    loader->map.recording = (uint32_t)profile->recordings.count;
+    loader->has_run = false;
+    for (bool found = true; found;) {
+        TRY(input_next(input, &found));
+        if (found)
+            TRY(add_block(loader, input));
+        terminal_progress(&progress, reader->next_segment - found, reader->index.segments.count);
+    }
+    const struct ring_header *header = &reader->index.header;
+    if (!loader->has_run && reader->damaged_bytes)
+        return error_new("%s: it is cut off or damaged from its first block on, and nothing in it can be "
+                         "read. Copy or record it again",
+                         input->path);
+    if (!loader->has_run)
+        return error_new("%s: nothing has been recorded in it%s", input->path,
+                         reader->index.live ? " yet. Try again in a second" : ". Record it again");
+    vector_push(
+        &profile->recordings,
+        (struct profile_recording){.path = input->path,
+                                   .bytes = reader->index.source.size,
+                                   .ring_bytes = header->header_bytes +
+                                                 (uint64_t)header->segment_bytes * header->segment_count,
+                                   .major_version = header->major_version,
+                                   .minor_version = header->minor_version,
+                                   .archived = input->archive != NULL,
+                                   .finished = reader->finished,
+                                   .wrapped = reader->index.wrapped,
+                                   .live = reader->index.live && !reader->finished,
+                                   .lapped = reader->lapped,
+                                   .damaged_bytes = reader->damaged_bytes});
+    reader_seek(&input->reader, 0); /* lets go of the last segment */
+    return NULL;
+}
+
+static void loader_free(struct loader *loader)
+{
+    scope_map_free(&loader->map);
+    interner_free(&loader->context_ids);
+    interner_free(&loader->idle_cell_ids);
+    id_map_free(&loader->cell_ids);
+    vector_free(&loader->node_sums);
+    interner_free(&loader->unselected_events);
+    vector_free(&loader->unselected_sums);
+}
+
+struct error *loader_read(struct profile *profile)
+{
+    CLEANUP(loader_free)
+    struct loader loader = {
+        .profile = profile, .selection = &profile->private->selection, .map.profile = profile};
+    TRY(choose_window(&loader));
+    vector_each(input, &profile->private->inputs.recordings)
+        TRY(read_recording(&loader, input));
+    settle_node_sums(&loader);
+    vector_each(event, &profile->events) {
+        const uint32_t id =
+            interner_find(&loader.unselected_events, event->record.name, strlen(event->record.name));
+        if (id < loader.unselected_sums.count)
+            amount_add(&event->whole, &loader.unselected_sums.items[id]);
+    }
+    return NULL;
+}

@@ -1,0 +1,43 @@
+/* Translates the ids of the scope being read into the profile's, and applies the selection to them. Only
+ * what a selected sample uses gets into the profile. */
+#pragma once
+
+#include "profile/load/private.h"
+
+#define NOT_SELECTED (NO_ID - 1)
+
+struct mapped_image {
+    uint32_t space; /* NO_ID until needed */
+    bool takes_leaves;
+};
+
+struct mapped_thread {
+    bool is_selected, is_idle;
+    uint32_t application, thread; /* NO_ID until scope_map_thread */
+    uint32_t context;             /* that of its last sample, or NO_ID */
+};
+
+struct scope_map {
+    struct profile *profile;
+    const struct scope_decoder *scope;
+    uint32_t recording, run;
+    VECTOR(struct mapped_image) images;
+    VECTOR(struct mapped_thread) threads;
+    id_vector nodes;  /* NO_ID until needed */
+    id_vector leaves; /* as nodes, for a sample that has the node; or NOT_SELECTED */
+    id_vector path;
+    struct id_map node_ids; /* of the profile, by parent or end, and location */
+};
+
+/* Takes in what the latest block defined. */
+void scope_map_update(struct scope_map *map);
+
+void scope_map_thread(struct scope_map *map, uint32_t thread);
+
+/* The profile's node for a sample that has this one, or NOT_SELECTED. */
+uint32_t scope_map_leaf(struct scope_map *map, uint32_t node);
+
+/* Whether -x lets the sample through. */
+bool scope_map_takes_dependent(const struct scope_map *map, const struct stored_sample *sample);
+
+void scope_map_free(struct scope_map *map);

@@ -1,0 +1,232 @@
+/* Recordings and symbols as one model that knows no screen. The selected samples are summed into cells;
+ * every other table is reached from a cell by id, an index into its vector. The profile owns all of it. */
+#pragma once
+
+#include "base/interner.h"
+#include "format/records.h"
+#include "profile/model/request.h"
+#include "profile/model/time_range.h"
+#include "symbols/binary/binary.h"
+
+#define UNKNOWN_NAME "[unknown]"
+#define PROFILE_MAX_EVENTS 64
+
+/* For an exact event, samples and weight are both the count. */
+struct amount {
+    uint64_t samples, weight;
+    double weight_squares; /* the sum over single samples, for their effective number */
+};
+
+static inline void amount_add(struct amount *sum, const struct amount *part)
+{
+    sum->samples += part->samples;
+    sum->weight += part->weight;
+    sum->weight_squares += part->weight_squares;
+}
+
+/* 0 of nothing is 0. */
+static inline double amount_percent(const struct amount *part, const struct amount *whole)
+{
+    return whole->weight ? 100.0 * (double)part->weight / (double)whole->weight : 0;
+}
+
+struct profile_event {
+    struct event_record record;
+    struct amount total; /* selected */
+    struct amount whole; /* selected or not */
+    struct amount idle;  /* of idle CPUs, within the selected runs, times and CPUs; in neither of the above */
+};
+typedef VECTOR(struct profile_event) profile_events;
+
+struct profile_recording {
+    const char *path;
+    uint64_t bytes, ring_bytes;
+    uint32_t major_version, minor_version;
+    bool archived, finished, wrapped;
+    bool live;   /* a recorder is writing it */
+    bool lapped; /* the recorder overwrote a part before we got to it */
+    uint64_t damaged_bytes;
+};
+
+struct profile_run {
+    uint32_t recording;
+    uint32_t number; /* from 1 within its recording, as run:N has it */
+    struct run_record record;
+    struct run_status status;
+    uint64_t samples_read;             /* fewer than status.samples in a wrapped or damaged file */
+    uint64_t from_unix_us, to_unix_us; /* the part of it that is in the file and selected */
+    VECTOR(const char *) notes;
+};
+
+/* Recordings share an image by its identity, or by its path where it has stored names. */
+struct profile_image {
+    struct image_record record;
+    const char *name; /* the path's last part */
+    uint32_t recording;
+    bool is_system; /* under /usr/lib or /lib, or not a file */
+    /* NULL if it has stored names, was not needed or was not found; in the last case, missing says why. */
+    struct binary *binary;
+    const char *missing;
+};
+
+struct profile_application {
+    uint32_t image;   /* NO_ID for a kernel thread, or an executable that is not known */
+    const char *name; /* the image's, or else the process's */
+};
+
+struct profile_thread {
+    uint32_t run, application;
+    uint32_t pid, tid, own_pid, flags;
+    /* A thread that changed its name, cgroup or executable is several of these; the later id is newer. */
+    const char *name, *process_name, *cgroup;
+};
+
+struct profile_file {
+    const char *path; /* as the debug information has it */
+    uint32_t image;   /* one that was built from it */
+    bool is_system;
+    /* Set by profile_source. */
+    struct source *source;
+    const char *missing;
+    bool edited; /* newer than the image */
+};
+
+/* Each image has one function called UNKNOWN_NAME for what has no name. */
+struct profile_function {
+    const char *name;
+    uint32_t image;
+    uint32_t file, line; /* of its definition; NO_ID and 0 if unknown */
+    uint64_t address;    /* its symbol's start; for an inlined or unknown one, the lowest address seen */
+    bool inlined;        /* seen only inlined */
+    bool unknown;
+};
+
+/* A place in a function. file is NO_ID and line 0 where unknown; a known file can have line 0. */
+struct position {
+    uint32_t function, file, line;
+    bool inlined; /* this copy is */
+};
+
+/* A sampled address, or a return address on a stack. */
+struct location {
+    uint32_t image;
+    uint64_t offset;
+    uint64_t address; /* at link time; the offset where that is not known */
+    bool is_return;
+    bool is_outside; /* its offset is in none of its file's load segments, so it has no name */
+    /* In profile.positions: outermost first, ending with the one that the inline mode charges. At least 1. */
+    uint32_t first_position, position_count;
+};
+
+/* A stack, as its innermost location and the stack of its callers. Without KEEP_STACKS none has a parent.
+ * A parent's id is below its child's. */
+struct stack_node {
+    uint32_t location, parent; /* parent is NO_ID at the outermost frame */
+    enum stack_end end;
+};
+
+/* What a sample was taken of and when. What was not kept is NO_ID, or 0 for the time. */
+struct context {
+    uint64_t time_unix_us; /* the start of its step */
+    uint32_t event, application;
+    uint32_t thread, cpu, run;
+    uint32_t unused;
+};
+
+struct cell {
+    uint32_t context, node;
+    struct amount amount;
+};
+
+/* The samples of an idle CPU in one step of time. */
+struct idle_cell {
+    uint64_t time_unix_us;
+    uint32_t event, cpu, run;
+    struct amount amount;
+};
+
+struct profile {
+    const struct profile_request *request;
+    VECTOR(struct cell) cells;           /* in the order of their first samples */
+    VECTOR(struct idle_cell) idle_cells; /* only from profile_load_whole */
+    VECTOR(struct context) contexts;
+    VECTOR(struct stack_node) nodes;
+    VECTOR(struct location) locations;
+    VECTOR(struct position) positions;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_file) files;
+    VECTOR(struct profile_image) images;
+    VECTOR(struct profile_application) applications;
+    VECTOR(struct profile_thread) threads; /* only with KEEP_THREADS */
+    profile_events events;                 /* the selected ones; at least 1 */
+    VECTOR(struct profile_run) runs;       /* the selected ones */
+    VECTOR(struct profile_recording) recordings;
+
+    uint64_t from_unix_us, to_unix_us; /* the selected time */
+    struct time_span recorded;         /* all of the recordings; known only where time is kept or selected */
+    uint64_t first_step_unix_us, time_step_us;
+    bool has_time_range;                      /* a time: spec was given */
+    uint64_t samples_by_end[STACK_END_COUNT]; /* of the selection, with or without KEEP_STACKS */
+    enum event_method method;                 /* of every event */
+    bool has_stacks;                          /* some run has */
+    bool has_times;                           /* every run has */
+    bool per_second; /* -p, -s, a wrapped file or time: costs compare per second, not per run */
+
+    struct profile_private *private;
+};
+
+/* Whether the figures are counts with no noise, and so have no samples or intervals to show. */
+static inline bool profile_is_exact(const struct profile *profile)
+{
+    return profile->method == METHOD_EXACT;
+}
+
+/* Whether the figures were measured on the real machine. Reports mark all others as simulated. */
+static inline bool profile_is_sampled(const struct profile *profile)
+{
+    return profile->method == METHOD_SAMPLED;
+}
+
+/* With KEEP_TIME, the start of the step that holds a moment of a run. */
+static inline uint64_t profile_step_start(const struct profile *profile, const struct run_record *run,
+                                          uint64_t unix_us)
+{
+    const uint64_t first_us = profile->first_step_unix_us;
+    const uint64_t elapsed_us = run->is_timeless || unix_us < first_us ? 0 : unix_us - first_us;
+    return first_us + elapsed_us - elapsed_us % profile->time_step_us;
+}
+
+/* Whether naming this image's addresses takes its DWARF. */
+bool profile_needs_dwarf(const struct profile *profile, const struct profile_image *image);
+
+static inline const struct context *cell_context(const struct profile *profile, const struct cell *cell)
+{
+    return &profile->contexts.items[cell->context];
+}
+
+/* The sampled address. */
+static inline const struct location *cell_location(const struct profile *profile, const struct cell *cell)
+{
+    return &profile->locations.items[profile->nodes.items[cell->node].location];
+}
+
+/* The function and line that a location is charged to. */
+static inline const struct position *location_position(const struct profile *profile,
+                                                       const struct location *location)
+{
+    return &profile->positions.items[location->first_position + location->position_count - 1];
+}
+
+static inline const struct position *cell_position(const struct profile *profile, const struct cell *cell)
+{
+    return location_position(profile, cell_location(profile, cell));
+}
+
+static inline bool stack_is_cut(enum stack_end end)
+{
+    return end > STACK_WHOLE;
+}
+
+/* Replaces the vector's contents with the ids of a stack's positions, outermost first. Inlined functions
+ * are frames. */
+void profile_stack(const struct profile *profile, uint32_t node, id_vector *positions);

@@ -1,0 +1,54 @@
+/* What to read and how to name it: the recordings, specs and options that prep and pannotate share. */
+#pragma once
+
+#include "symbols/source.h"
+#include "symbols/symbol.h"
+
+enum inline_mode {
+    INLINE_USER,
+    INLINE_ALL,
+    INLINE_NONE,
+};
+
+/* What a view needs kept apart in a profile's cells. Whatever is not kept is summed over, which is what
+ * makes memory follow distinct addresses and not samples. */
+enum profile_keep {
+    KEEP_STACKS = 1 << 0,
+    KEEP_THREADS = 1 << 1,
+    KEEP_CPUS = 1 << 2,
+    KEEP_RUNS = 1 << 3,
+    KEEP_TIME = 1 << 4,
+    KEEP_ALL = (1 << 5) - 1,
+};
+
+/* How much a view needs to know about addresses. Each level costs more than the one before. */
+enum profile_naming {
+    NAME_IMAGES,    /* every location is its image's [unknown], and no binary is opened */
+    NAME_FUNCTIONS, /* DWARF is read only where the inline mode needs it, so lines may be missing */
+    NAME_LINES,
+};
+
+/* All zero is the default. Strings point into argv. */
+struct profile_request {
+    /* Filled by the options. */
+    const char *session_dir;
+    const char *root;
+    text_vector image_paths;
+    struct source_search sources;
+    enum inline_mode inline_mode;
+    enum demangling demangling;
+    text_vector include_symbols, exclude_symbols; /* exact names of leaf functions */
+    bool exclude_dependent;
+
+    /* Recordings, archives and specs, as typed. profile_load tells them apart. */
+    VECTOR(const char *) operands;
+
+    /* Filled by the view. */
+    unsigned keep;
+    enum profile_naming naming;
+    uint64_t time_step_us; /* with KEEP_TIME; 0 chooses a round step that gives at most time_steps steps */
+    uint32_t time_steps;
+    uint64_t last_us; /* if not 0, only this much of the end is read, and the rest skipped: for --follow */
+};
+
+void profile_request_free(struct profile_request *request);

@@ -1,0 +1,116 @@
+#include "profile/quality/quality.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "profile/quality/quality_names.h"
+#include "profile/quality/quality_recording.h"
+#include "profile/sums/interval.h"
+
+#include <inttypes.h>
+
+/* With fewer, a share near one half is uncertain by more than 7 points. */
+#define ENOUGH_SAMPLES 200
+
+static uint64_t count_samples(const struct profile *profile)
+{
+    uint64_t samples = 0;
+    vector_each(event, &profile->events)
+        samples += event->total.samples;
+    return samples;
+}
+
+static char *explain_cut(enum stack_end end, uint32_t stack_size)
+{
+    switch (end) {
+    case STACK_CUT_COPY_FULL:
+        return text_format("deeper than the %s of stack that was copied. %s with -fno-omit-frame-pointer",
+                           quantity_size(stack_size).text,
+                           stack_size < 60 * KIB ? "Record with --stack-size 64K, or build" : "Build");
+    case STACK_CUT_COPY_SHORT:
+        return text_copy("behind a stack page that was never touched, as under a large local array. Build "
+                         "with -fno-omit-frame-pointer or -fstack-clash-protection");
+    case STACK_CUT_NO_RULE:
+        return text_copy("in code with no unwind tables. Build it with -fasynchronous-unwind-tables, or have "
+                         "the JIT keep frame pointers");
+    case STACK_CUT_INVALID:
+        return text_copy("where the registers, stack or unwind tables made no sense, as in hand-written "
+                         "assembly. Give such code .cfi directives");
+    case STACK_CUT_DEPTH:
+        return text_copy(
+            "at the limit on frames. For frame-pointer chains, raise kernel.perf_event_max_stack");
+    case STACK_CUT_CHAIN:
+        return text_copy("where the frame pointers end. Record with --callgraph=dwarf, or build everything "
+                         "with -fno-omit-frame-pointer");
+    case STACK_CUT_NO_USER:
+        return text_copy(
+            "in the kernel while a process was starting or exiting, when it has no stack of its own");
+    default:
+        return text_copy("for a cause that a newer prec can name");
+    }
+}
+
+static void check_stacks(struct quality *quality, const struct profile *profile)
+{
+    const uint64_t samples = count_samples(profile);
+    uint32_t stack_size = 0;
+    vector_each(run, &profile->runs)
+        stack_size = stack_size ? stack_size : run->record.stack_size;
+    for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
+        const uint64_t cut = profile->samples_by_end[end];
+        quality->cut_stacks += cut;
+        if (!cut || !(profile->request->keep & KEEP_STACKS))
+            continue;
+        AUTO_FREE char *cause = explain_cut(end, stack_size);
+        quality_add(&quality->warnings, "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples,
+                    100.0 * (double)cut / (double)samples, cause);
+    }
+    if (profile->has_stacks && profile->samples_by_end[STACK_FLAT] && profile->request->keep & KEEP_STACKS)
+        quality_add(
+            &quality->warnings,
+            "%" PRIu64 " of %" PRIu64
+            " samples were recorded without -g, and count towards no caller. Choose the others with run:",
+            profile->samples_by_end[STACK_FLAT], samples);
+}
+
+static void check_event(struct quality *quality, const struct profile *profile,
+                        const struct profile_event *event)
+{
+    const char *name = event->record.name;
+    if (event->total.samples < event->whole.samples)
+        quality_add(&quality->notices,
+                    "the selection is %.2f%% of the recording's %s (%" PRIu64 " of %" PRIu64 " %s)",
+                    amount_percent(&event->total, &event->whole), name, event->total.samples,
+                    event->whole.samples, profile_is_exact(profile) ? "counted" : "samples");
+    if (event->idle.weight && event->record.unit == UNIT_NANOSECONDS)
+        quality_add(&quality->notices,
+                    "the CPUs were idle for %s and busy for %s; idle time is in no percentage",
+                    quantity_time(event->idle.weight).text, quantity_time(event->whole.weight).text);
+    else if (event->idle.weight)
+        quality_add(&quality->notices, "%s %s were counted on idle CPUs, and are in no percentage",
+                    quantity_grouped(event->idle.weight).text, name);
+    if (profile_is_exact(profile))
+        return;
+    if (event->total.samples && event->total.samples < ENOUGH_SAMPLES) {
+        const struct amount half = {.weight = event->total.weight / 2};
+        quality_add(&quality->warnings,
+                    "only %" PRIu64 " sample%s of %s, so a share may be off by %.0f points. Record a longer "
+                    "run, add --repeat, or sample faster with -F",
+                    event->total.samples, text_plural(event->total.samples), name,
+                    interval_of_share(&half, &event->total).high - 50);
+    } else if (!event->whole.samples && event->record.measure == MEASURE_OCCURRENCES) {
+        quality_add(&quality->warnings,
+                    "%s has no samples: it happened too rarely, or this CPU does not count it. Check with: "
+                    "pcount -e %s COMMAND",
+                    name, name);
+    }
+}
+
+void quality_assess(struct quality *quality, const struct profile *profile)
+{
+    *quality = (struct quality){.complete = true};
+    quality_check_recording(quality, profile);
+    vector_each(event, &profile->events)
+        check_event(quality, profile, event);
+    check_stacks(quality, profile);
+    quality_check_names(quality, profile);
+}

@@ -1,0 +1,39 @@
+/* A profile's stacks merged into a tree of functions. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+#define CUT_NAME "[cut]"
+/* Stands for the callers that a cut stack lacks. */
+#define CUT_FUNCTION (NO_ID - 1)
+
+enum call_direction {
+    CALLS_DOWN, /* the root's children are outermost frames */
+    CALLS_UP,   /* the root's children are sampled functions, and a node's children its callers */
+};
+
+struct call_node {
+    uint32_t function;                          /* NO_ID at the root */
+    uint32_t parent, first_child, next_sibling; /* NO_ID for none. Siblings are hottest first. */
+    uint32_t depth;                             /* 0 at the root */
+    bool inlined;                               /* always, at this place in the tree */
+    struct amount *total;                       /* one per event: the stacks that pass through here */
+    struct amount *self;                        /* one per event: the stacks that end here */
+};
+
+struct call_tree {
+    VECTOR(struct call_node) nodes; /* the root is 0, and a parent's id is below its child's */
+    id_vector cell_nodes;           /* for each cell, where its stack ends */
+    struct amount *amounts;
+};
+
+/* Trees can be thousands of levels deep. */
+void call_tree_build(struct call_tree *tree, const struct profile *profile, enum call_direction direction);
+void call_tree_free(struct call_tree *tree);
+
+/* The name of a node's function: also for CUT_FUNCTION, and "all" at the root. */
+const char *call_node_name(const struct profile *profile, const struct call_node *node);
+
+/* A walk in reading order, each node before its children: the node after this one, or NO_ID at the end.
+ * Without with_children, it passes over what lies beneath this one. */
+uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool with_children);

@@ -1,0 +1,62 @@
+#include "profile/sums/derived.h"
+
+#include <math.h>
+
+static const struct ratio {
+    const char *title, *key, *numerator, *denominator;
+    double factor;
+} ratios[] = {
+    {"IPC", "instructions_per_cycle", "instructions", "cycles", 1},
+    {"miss%", "cache_miss_percent", "cache-misses", "cache-references", 100},
+    {"rd miss%", "l1_load_miss_percent", "L1-dcache-load-misses", "L1-dcache-loads", 100},
+    {"wr miss%", "l1_store_miss_percent", "L1-dcache-store-misses", "L1-dcache-stores", 100},
+    {"LL miss%", "llc_load_miss_percent", "LLC-load-misses", "LLC-loads", 100},
+    {"TLB miss%", "dtlb_load_miss_percent", "dTLB-load-misses", "dTLB-loads", 100},
+    {"br miss%", "branch_miss_percent", "branch-misses", "branches", 100},
+};
+
+static uint32_t find_event(const struct profile *profile, const char *generic)
+{
+    for (uint32_t id = 0; id < profile->events.count; id++) {
+        const struct event_record *event = &profile->events.items[id].record;
+        if (strcmp(*event->generic ? event->generic : event->name, generic) == 0)
+            return id;
+    }
+    return NO_ID;
+}
+
+/* A ratio means something only between events that watched the same modes of the same runs. */
+static bool were_counted_together(const struct profile *profile, const struct event_record *left,
+                                  const struct event_record *right)
+{
+    vector_each(run, &profile->runs) {
+        bool has_left = false, has_right = false;
+        for (size_t i = 0; i < run->record.event_count; i++) {
+            has_left |= strcmp(run->record.events[i].name, left->name) == 0;
+            has_right |= strcmp(run->record.events[i].name, right->name) == 0;
+        }
+        if (has_left != has_right)
+            return false;
+    }
+    return !((left->flags ^ right->flags) & (EVENT_USER | EVENT_KERNEL));
+}
+
+void derived_find(const struct profile *profile, derived_columns *columns)
+{
+    for (const struct ratio *ratio = ratios; ratio < ratios + COUNT_OF(ratios); ratio++) {
+        const uint32_t numerator = find_event(profile, ratio->numerator),
+                       denominator = find_event(profile, ratio->denominator);
+        if (numerator != NO_ID && denominator != NO_ID &&
+            were_counted_together(profile, &profile->events.items[numerator].record,
+                                  &profile->events.items[denominator].record))
+            vector_push(columns, (struct derived_column){ratio->title, ratio->key, numerator, denominator,
+                                                         ratio->factor});
+    }
+}
+
+double derived_value(const struct derived_column *column, const struct amount *amounts)
+{
+    const uint64_t denominator = amounts[column->denominator].weight;
+    return denominator ? column->factor * (double)amounts[column->numerator].weight / (double)denominator
+                       : NAN;
+}

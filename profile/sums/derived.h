@@ -1,0 +1,18 @@
+/* Ratios of two events that mean something: instructions per cycle, miss rates. */
+#pragma once
+
+#include "profile/model/profile.h"
+
+struct derived_column {
+    const char *title;               /* at most 9 characters: IPC, LL miss% */
+    const char *key;                 /* for JSON and CSV */
+    uint32_t numerator, denominator; /* events */
+    double factor;
+};
+typedef VECTOR(struct derived_column) derived_columns;
+
+/* Appends the columns that the profile's events allow. */
+void derived_find(const struct profile *profile, derived_columns *columns);
+
+/* For one amount per event. NAN where the denominator is 0. */
+double derived_value(const struct derived_column *column, const struct amount *amounts);

@@ -1,0 +1,304 @@
+#include "symbols/binary/binary_private.h"
+
+#include "base/text.h"
+#include "symbols/binary/debuginfod.h"
+#include "symbols/binary/frozen.h"
+#include "symbols/binary/image_file.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf/debug_info.h"
+
+struct binary {
+    enum demangling demangling;
+    struct identity identity;
+    char *path;
+    struct debug_search debug_search;
+    struct split_search split_search;
+    text_vector refusals;
+    struct problems problems;
+
+    struct frozen *frozen;                   /* NULL unless it was thawed; the files then are */
+    struct elf_file *image, *debug, *shared; /* each may be NULL */
+
+    /* Each is NULL until it is first needed. */
+    struct symbol_table *symbols;
+    struct debug_info *debug_info;
+    struct section_data *image_bytes;
+
+    struct interner names;
+    struct id_map name_by_pointer; /* the key is twice the mangled name's address, plus 1 without clones */
+};
+
+static struct binary *binary_new(const struct binary_search *search, const char *path)
+{
+    struct binary *binary = memory_new(1, sizeof *binary);
+    binary->demangling = search->demangling;
+    binary->path = text_copy(path);
+    binary->debug_search =
+        (struct debug_search){search->root, search->kept_folder, search->image_paths, &binary->refusals};
+    binary->split_search = (struct split_search){&binary->debug_search, binary->path};
+    problems_init(&binary->problems);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    debug_info_close(binary->debug_info);
+    symbol_table_free(binary->symbols);
+    section_data_close(binary->image_bytes);
+    elf_file_close(binary->image);
+    elf_file_close(binary->debug);
+    elf_file_close(binary->shared);
+    if (binary->frozen)
+        frozen_deinit(binary->frozen);
+    free(binary->frozen);
+    interner_free(&binary->names);
+    id_map_free(&binary->name_by_pointer);
+    problems_deinit(&binary->problems);
+    text_vector_free(&binary->refusals);
+    free(binary->path);
+    free(binary);
+}
+
+/* The file that has the DWARF, or NULL. */
+static struct elf_file *dwarf_holder(const struct binary *binary)
+{
+    struct elf_file *file = binary->debug ? binary->debug : binary->image;
+    return file && elf_file_has_dwarf(file) ? file : NULL;
+}
+
+/* A file that did not belong matters only if none that does was found. */
+static void report_refusals(struct binary *binary, const struct elf_file *found)
+{
+    vector_each(refusal, &binary->refusals)
+        if (!found)
+            problems_add(&binary->problems, "%s", *refusal);
+    text_vector_free(&binary->refusals);
+}
+
+static void find_shared_file(struct binary *binary)
+{
+    if (dwarf_holder(binary))
+        binary->shared = debug_file_find_shared(&binary->debug_search, binary->path, dwarf_holder(binary));
+    report_refusals(binary, binary->shared);
+}
+
+static void find_debug_files(struct binary *binary)
+{
+    if (!dwarf_holder(binary) && identity_is_known(&binary->identity))
+        binary->debug =
+            debug_file_find(&binary->debug_search, binary->path, &binary->identity, binary->image);
+    report_refusals(binary, binary->debug);
+    find_shared_file(binary);
+}
+
+struct error *binary_find(const struct binary_search *search, const char *path,
+                          const struct identity *identity, struct binary **binary)
+{
+    struct binary *found = binary_new(search, path);
+    struct error *error = image_file_find(search, path, identity, &found->image);
+    found->identity = found->image && !identity->load_count ? found->image->identity : *identity;
+    /* A debug file's segments have other offsets, so alone it is of no use without the recorded ones. */
+    if (found->identity.load_count)
+        find_debug_files(found);
+    if (error && !found->debug) {
+        binary_close(found);
+        return error;
+    }
+    error_free(error);
+    *binary = found;
+    return NULL;
+}
+
+struct error *binary_from_memory(const struct binary_search *search, const char *name, const void *bytes,
+                                 size_t size, struct binary **binary)
+{
+    struct elf_file *image;
+    TRY(elf_file_from_memory(bytes, size, name, &image));
+    *binary = binary_new(search, name);
+    (*binary)->image = image;
+    (*binary)->identity = image->identity;
+    find_debug_files(*binary);
+    return NULL;
+}
+
+struct error *binary_thaw(const struct binary_search *search, const void *frozen, size_t size,
+                          struct binary **binary)
+{
+    struct binary *thawed = binary_new(search, NULL);
+    thawed->frozen = memory_new(1, sizeof *thawed->frozen);
+    struct error *error = frozen_read(thawed->frozen, frozen, size, &thawed->problems);
+    if (error) {
+        binary_close(thawed);
+        return error;
+    }
+    thawed->identity = thawed->frozen->identity;
+    thawed->symbols = symbol_table_from_list(&thawed->frozen->symbols);
+    *binary = thawed;
+    return NULL;
+}
+
+void binary_fetch_debug_info(struct binary *binary)
+{
+    if (binary->symbols)
+        return;
+    struct elf_file *fetched =
+        dwarf_holder(binary) ? NULL : debuginfod_fetch(&binary->identity, binary->path, &binary->problems);
+    if (fetched) {
+        elf_file_close(binary->debug);
+        binary->debug = fetched;
+        find_shared_file(binary);
+    }
+    struct identity shared;
+    if (dwarf_holder(binary) && !binary->shared && debug_file_shared_identity(dwarf_holder(binary), &shared))
+        binary->shared = debuginfod_fetch(&shared, binary->path, &binary->problems);
+}
+
+const struct identity *binary_identity(const struct binary *binary)
+{
+    return &binary->identity;
+}
+
+uint16_t binary_machine(const struct binary *binary)
+{
+    return binary->frozen ? binary->frozen->machine
+                          : (binary->image ? binary->image : binary->debug)->machine;
+}
+
+bool binary_has_debug_info(struct binary *binary)
+{
+    return binary->frozen ? binary->frozen->has_debug_info : dwarf_holder(binary) != NULL;
+}
+
+const char *binary_problem(const struct binary *binary, size_t index)
+{
+    const struct interner *sentences = &binary->problems.sentences;
+    return index < sentences->entries.count ? sentences->entries.items[index].bytes : NULL;
+}
+
+/* Whether all that was asked of the files so far could be read. */
+static bool check_files(struct binary *binary)
+{
+    const struct elf_file *files[] = {binary->image, binary->debug};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i] && files[i]->has_changed) {
+            problems_add_change(&binary->problems, files[i]->path);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct symbol_table *binary_symbol_table(struct binary *binary)
+{
+    if (binary->symbols)
+        return binary->symbols;
+    binary->symbols = symbol_table_read(binary->image, binary->debug, &binary->problems);
+    if (!check_files(binary)) {
+        /* In part of a table, a symbol without a size would cover its missing neighbours. */
+        symbol_table_free(binary->symbols);
+        binary->symbols = symbol_table_from_list(&(symbol_vector){0});
+    }
+    return binary->symbols;
+}
+
+static const char *display_name(struct binary *binary, const char *name, bool without_clones)
+{
+    if (!name)
+        return NULL;
+    const uint64_t key = (uint64_t)(uintptr_t)name << 1 | without_clones;
+    uint32_t id = id_map_get(&binary->name_by_pointer, key);
+    if (id == NO_ID) {
+        AUTO_FREE char *mangled =
+            memory_copy(name, without_clones ? name_length_without_clones(name) : strlen(name));
+        AUTO_FREE char *demangled = demangle(mangled, binary->demangling);
+        id = interner_add_text(&binary->names, demangled);
+        id_map_put(&binary->name_by_pointer, key, id);
+    }
+    return binary->names.entries.items[id].bytes;
+}
+
+static bool find_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (symbol_table_find(binary_symbol_table(binary), address, symbol))
+        return true;
+    check_files(binary);
+    return false;
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    if (!find_symbol(binary, address, symbol))
+        return false;
+    symbol->name = display_name(binary, symbol->name, false);
+    return true;
+}
+
+/* NULL if there is no DWARF. */
+static struct debug_info *open_debug_info(struct binary *binary)
+{
+    struct elf_file *file = binary->debug_info ? NULL : dwarf_holder(binary);
+    if (!file)
+        return binary->debug_info;
+    struct identity shared;
+    if (!binary->shared && debug_file_shared_identity(file, &shared))
+        problems_add(
+            &binary->problems,
+            "the dwz file that %s refers to (build-id %s) is missing, so some inlined functions have no "
+            "names. Install the whole debug package",
+            file->path, identity_text(&shared).text);
+    if (elf_file_section(file, ".debug_sup"))
+        problems_add(&binary->problems,
+                     "%s keeps part of its DWARF in a supplementary file, which prec does not read, so some "
+                     "inlined functions have no names. Run dwz without -5",
+                     file->path);
+    return binary->debug_info = debug_info_open(file, binary->shared, &binary->split_search,
+                                                binary_symbol_table(binary), &binary->problems);
+}
+
+void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count)
+{
+    if (count && open_debug_info(binary))
+        debug_info_prepare(binary->debug_info, addresses, count);
+}
+
+void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *chain)
+{
+    chain->count = 0;
+    if (binary->frozen)
+        frozen_chain(binary->frozen, address, chain);
+    else if (open_debug_info(binary))
+        debug_info_chain(binary->debug_info, address, chain);
+}
+
+void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain)
+{
+    binary_debug_chain(binary, address, chain);
+    vector_each(level, chain)
+        level->function = display_name(binary, level->function, false);
+    struct symbol symbol;
+    if ((chain->count && chain->items[0].function) || !find_symbol(binary, address, &symbol))
+        return;
+    if (!chain->count)
+        vector_resize(chain, 1);
+    chain->items[0].function = display_name(binary, symbol.name, true);
+}
+
+const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t size)
+{
+    if (binary->frozen)
+        return frozen_code(binary->frozen, address, size);
+    struct elf_file *image = binary->image;
+    uint64_t offset, last_offset;
+    if (!image || !size || !identity_offset(&image->identity, address, &offset) ||
+        !identity_offset(&image->identity, address + size - 1, &last_offset) ||
+        last_offset - offset != size - 1)
+        return NULL;
+    if (!binary->image_bytes)
+        binary->image_bytes = section_data_open(
+            image, &(struct elf_section){.name = "", .type = SHT_PROGBITS, .size = image->identity.size});
+    const struct cursor code = section_data_load(binary->image_bytes, offset, size);
+    check_files(binary);
+    return code.left == size ? code.at : NULL;
+}
