@@ -172,6 +172,11 @@ static void name_fields(struct codec *codec, uint32_t *image, struct name_record
     wide(codec, &name->start);
     wide(codec, &name->size);
     text(codec, &name->text);
+    if (codec->out ? name->file && *name->file : has_more(codec)) {
+        text(codec, &name->file);
+        narrow(codec, &name->line);
+        narrow(codec, &name->declared_line);
+    }
     finish(codec);
 }
 
@@ -283,7 +288,7 @@ void record_encode_name(byte_buffer *out, uint32_t image, const struct name_reco
 void record_decode_name(struct cursor *in, struct interner *texts, uint32_t *image, struct name_record *name)
 {
     struct codec codec = decoder(in, texts);
-    *name = (struct name_record){0};
+    *name = (struct name_record){.file = ""};
     *image = 0;
     name_fields(&codec, image, name);
 }

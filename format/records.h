@@ -190,10 +190,13 @@ struct sample {
     enum stack_end end;
 };
 
-/* The name of a range of offsets in a kernel, module or JIT image. */
+/* The function at a range of offsets, in an image with stored names. A function that has several lines is
+ * several ranges with the same text and file. Within an image, a name is known by its start. */
 struct name_record {
     uint64_t start, size;
     const char *text;
+    const char *file;             /* the function's source file; empty if unknown, and then it has no lines */
+    uint32_t line, declared_line; /* of this range, and of the function's definition; 0 if unknown */
 };
 
 const struct image_traits *image_traits(const struct image_record *image);

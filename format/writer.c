@@ -193,9 +193,10 @@ static bool place_sample(struct writer *writer, const struct sample *sample)
 static void add_name(void *context, struct image_record *image, const struct name_record *name)
 {
     struct writer *writer = context;
+    const size_t most_bytes = strnlen(name->text, RECORD_MAX_TEXT) +
+                              (name->file ? strnlen(name->file, RECORD_MAX_TEXT) : 0) + 7 * VARINT_MAX_BYTES;
     for (int tries = 0; tries < TRIES; tries++) {
-        if (place_image(writer, image) &&
-            make_room(writer, strnlen(name->text, RECORD_MAX_TEXT) + 4 * VARINT_MAX_BYTES)) {
+        if (place_image(writer, image) && make_room(writer, most_bytes)) {
             record_encode_name(&writer->scope.name_records, image->written.id, name);
             return;
         }

@@ -17,7 +17,7 @@ enum name_answer {
 };
 
 /* Asked at a flush, once a segment, for each sampled offset of an image with stored names. The image is
- * the writer's copy: know it by kind, path and instance. The name's text is copied at once. */
+ * the writer's copy: know it by kind, path and instance. The name's texts are copied at once. */
 typedef enum name_answer name_finder(void *context, const struct image_record *image, uint64_t offset,
                                      struct name_record *name);
 

@@ -30,6 +30,18 @@ static void add_listed_files(struct profile *profile, uint32_t image, const addr
     }
 }
 
+/* A file that cannot be found is left out. */
+static struct error *write_source(struct profile *profile, uint32_t file, uint32_t image,
+                                  struct archive_writer *out)
+{
+    const struct source *source = profile_source(profile, file);
+    if (!source)
+        return NULL;
+    AUTO_FREE char *name = source_member_name(
+        profile, &(struct profile_file){.path = profile->files.items[file].path, .image = image});
+    return archive_write_member(out, MEMBER_SOURCE, name, source->modified_ns, &source->contents);
+}
+
 /* Every image has its own copy of a file that several were built from, since which of them a later profile
  * meets first depends on its selection. */
 static struct error *write_sources(struct profile *profile, uint32_t image, const address_vector *addresses,
@@ -38,13 +50,23 @@ static struct error *write_sources(struct profile *profile, uint32_t image, cons
     CLEANUP(id_map_free) struct id_map files = {0};
     if (binary_has_debug_info(profile->images.items[image].binary))
         add_listed_files(profile, image, addresses, &files);
-    for (uint32_t id = 0; id < profile->files.count; id++) {
-        const struct source *source = id_map_get(&files, id) != NO_ID ? profile_source(profile, id) : NULL;
-        if (!source)
+    for (uint32_t id = 0; id < profile->files.count; id++)
+        if (id_map_get(&files, id) != NO_ID)
+            TRY(write_source(profile, id, image, out));
+    return NULL;
+}
+
+/* Images with stored names have no identity, so one copy of a file serves them all. */
+static struct error *write_stored_sources(struct profile *profile, struct archive_writer *out)
+{
+    CLEANUP(id_map_free) struct id_map written = {0};
+    vector_each(location, &profile->locations) {
+        const uint32_t file = location_position(profile, location)->file;
+        if (file == NO_ID || !image_has_stored_names(&profile->images.items[location->image].record) ||
+            id_map_get(&written, file) != NO_ID)
             continue;
-        AUTO_FREE char *name = source_member_name(
-            profile, &(struct profile_file){.path = profile->files.items[id].path, .image = image});
-        TRY(archive_write_member(out, MEMBER_SOURCE, name, source->modified_ns, &source->contents));
+        id_map_put(&written, file, 0);
+        TRY(write_source(profile, file, location->image, out));
     }
     return NULL;
 }
@@ -79,7 +101,7 @@ static struct error *write_images(struct profile *profile, address_vector *addre
                                  &frozen));
         TRY(write_sources(profile, id, &addresses[id], out));
     }
-    return NULL;
+    return write_stored_sources(profile, out);
 }
 
 static struct error *write_archive(struct profile *profile, FILE *stream)

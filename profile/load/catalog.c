@@ -92,7 +92,9 @@ void catalog_name(struct profile *profile, uint32_t space_id, const struct name_
     const uint32_t id = id_map_intern(&space->name_ids, name->start, space->names.count);
     if (id == space->names.count)
         vector_resize(&space->names, id + 1);
-    space->names.items[id] = (struct name_record){name->start, name->size, keep(profile, name->text)};
+    space->names.items[id] = (struct name_record){
+        name->start, name->size,         keep(profile, name->text), keep(profile, name->file),
+        name->line,  name->declared_line};
 }
 
 uint32_t catalog_location(struct profile *profile, uint32_t space_id, uint64_t offset, bool is_return)
@@ -168,12 +170,14 @@ uint32_t catalog_file(struct profile *profile, const char *path, uint32_t image)
         return NO_ID;
     const uint32_t id =
         id_map_intern(&profile->private->file_ids, text_id(profile, path), profile->files.count);
+    /* A JIT or an interpreter runs anyone's code, so only the path tells whose a file of theirs is. */
+    const struct profile_image *owner = &profile->images.items[image];
+    const bool is_system_build = owner->is_system && !image_traits(&owner->record)->is_generated;
     if (id == profile->files.count)
         vector_push(&profile->files,
                     (struct profile_file){.path = keep(profile, path),
                                           .image = image,
-                                          .is_system = profile->images.items[image].is_system ||
-                                                       catalog_is_system_source(path)});
+                                          .is_system = is_system_build || catalog_is_system_source(path)});
     return id;
 }
 

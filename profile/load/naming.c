@@ -29,9 +29,9 @@ static void add_position(struct profile *profile, uint32_t image, uint32_t funct
                 (struct position){function_id, file, file == NO_ID ? 0 : level->line, inlined});
 }
 
-static void add_bare_position(struct profile *profile, uint32_t image, const char *name, uint64_t address)
+static void add_unknown_position(struct profile *profile, uint32_t image, uint64_t address)
 {
-    add_position(profile, image, catalog_function(profile, image, name, 0), &(struct inline_level){0}, false,
+    add_position(profile, image, catalog_function(profile, image, NULL, 0), &(struct inline_level){0}, false,
                  address);
 }
 
@@ -83,17 +83,27 @@ static int compare_names(const void *left, const void *right)
     return ORDER(((const struct name_record *)left)->start, ((const struct name_record *)right)->start);
 }
 
+/* Functions of one name in two files, such as the top levels of two scripts, are two functions. */
+static void add_stored_position(struct profile *profile, uint32_t image, const struct name_record *name)
+{
+    const char *path = *name->file ? name->file : NULL;
+    const struct inline_level level = {name->text, path, name->declared_line, path, name->line};
+    const uint32_t function =
+        catalog_function(profile, image, name->text, catalog_file(profile, path, image));
+    add_position(profile, image, function, &level, false, name->start);
+}
+
 static void name_from_recording(struct profile *profile, const struct offset_space *space, uint64_t offset)
 {
     const size_t after = sorted_first_above(&space->names, start, offset);
     for (size_t i = after; i > 0 && after - i < MOST_NESTED_NAMES; i--) {
         const struct name_record *name = &space->names.items[i - 1];
         if (offset - name->start < name->size) {
-            add_bare_position(profile, space->image, name->text, name->start);
+            add_stored_position(profile, space->image, name);
             return;
         }
     }
-    add_bare_position(profile, space->image, NULL, offset);
+    add_unknown_position(profile, space->image, offset);
 }
 
 void naming_name_locations(struct profile *profile)
@@ -124,7 +134,7 @@ struct position profile_position_at(struct profile *profile, uint32_t image, uin
     if (profile->images.items[image].binary)
         name_in_binary(profile, image, address);
     else
-        add_bare_position(profile, image, NULL, address);
+        add_unknown_position(profile, image, address);
     const struct position charged = *vector_last(&profile->positions);
     profile->positions.count = before;
     return charged;

@@ -2,7 +2,6 @@
  * has a function that says what it needs of the request, to call before profile_load, and one that writes. */
 #pragma once
 
-#include "profile/load/load.h"
 #include "profile/model/profile.h"
 
 #include <stdio.h>

@@ -64,9 +64,21 @@ static enum name_answer find_name(void *context, const struct image_record *imag
                                   struct name_record *name)
 {
     (void)image;
-    const struct script *script = context;
+    struct script *script = context;
     const char *text = script->functions.entries.items[(offset - FIRST_FUNCTION) / FUNCTION_BYTES].bytes;
-    *name = (struct name_record){offset - offset % FUNCTION_BYTES, FUNCTION_BYTES, text};
+    *name = (struct name_record){offset - offset % FUNCTION_BYTES, FUNCTION_BYTES, .text = text};
+    const char *place = strstr(text, "@@"), *colon = place ? strrchr(place, ':') : NULL;
+    if (colon) {
+        AUTO_FREE char *function = memory_copy(text, (size_t)(place - text)),
+                       *file = memory_copy(place + 2, (size_t)(colon - place - 2));
+        const uint32_t first_line = (uint32_t)strtoul(colon + 1, NULL, 10);
+        *name = (struct name_record){offset,
+                                     1,
+                                     interner_keep(&script->texts, function),
+                                     interner_keep(&script->texts, file),
+                                     first_line + (uint32_t)(offset % FUNCTION_BYTES),
+                                     first_line};
+    }
     return strcmp(text, "?") ? NAME_FOUND : NAME_NONE;
 }
 

@@ -20,7 +20,8 @@
  * A STACK is the rest of the line: frames from the outermost, between semicolons. A frame is
  * [IMAGE`]FUNCTION[+OFFSET], in the image of the frame before it, or else the thread's application. The
  * function ? has no name. The image vmlinux is the kernel. If a run's first sample has two frames or more,
- * the run has stacks. Run N starts N - 1 hours after 2020-01-01 00:00:00 UTC. */
+ * the run has stacks. Run N starts N - 1 hours after 2020-01-01 00:00:00 UTC. A FUNCTION of the form
+ * NAME@@FILE:LINE is defined at that line, and its OFFSET counts lines from there. */
 #pragma once
 
 #include "base/error.h"
