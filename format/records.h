@@ -38,12 +38,10 @@ enum event_method {
 
 /* Bits 0 and 5 are taken in the file: see record_codec.c. */
 enum event_flag {
-    EVENT_SIMULATED = 1 << 0,     /* for writing only; set method and is_timeless instead */
     EVENT_USER = 1 << 1,          /* user mode was sampled */
     EVENT_KERNEL = 1 << 2,        /* kernel mode was sampled */
     EVENT_KERNEL_DENIED = 1 << 3, /* kernel mode was wanted, and forbidden */
     EVENT_SKIDS = 1 << 4,         /* a hardware event that is not precise: its counts land late */
-    EVENT_NANOSECONDS = 1 << 5,   /* for writing only; set unit and measure instead */
 };
 
 struct event_record {

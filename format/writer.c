@@ -257,26 +257,8 @@ struct error *writer_check_kind(const struct writer *writer, bool simulated)
     return writer_check_method(writer, simulated ? METHOD_EXACT : METHOD_SAMPLED);
 }
 
-/* For callers that still describe their events by flags. */
-static struct run_record with_properties(struct run_record run)
-{
-    for (struct event_record *event = run.events; event < run.events + run.event_count; event++) {
-        if (event->flags & EVENT_NANOSECONDS) {
-            event->unit = UNIT_NANOSECONDS;
-            event->measure = MEASURE_CPU_TIME;
-        }
-        if (event->flags & EVENT_SIMULATED) {
-            event->method = METHOD_EXACT;
-            run.is_timeless = true;
-        }
-    }
-    return run;
-}
-
 struct error *writer_begin_run(struct writer *writer, const struct run_record *run)
 {
-    const struct run_record described = with_properties(*run);
-    run = &described;
     if (writer->failure)
         return outcome(writer);
     TRY(writer_check_method(writer, run_method(run)));
