@@ -252,11 +252,6 @@ struct error *writer_check_method(const struct writer *writer, enum event_method
     return NULL;
 }
 
-struct error *writer_check_kind(const struct writer *writer, bool simulated)
-{
-    return writer_check_method(writer, simulated ? METHOD_EXACT : METHOD_SAMPLED);
-}
-
 struct error *writer_begin_run(struct writer *writer, const struct run_record *run)
 {
     if (writer->failure)

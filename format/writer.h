@@ -45,7 +45,6 @@ MUST_CHECK struct error *writer_open(int fd, const struct writer_options *option
 
 /* Refuses to mix runs of different methods in one file. Ask before the work of a run begins. */
 MUST_CHECK struct error *writer_check_method(const struct writer *writer, enum event_method method);
-MUST_CHECK struct error *writer_check_kind(const struct writer *writer, bool simulated);
 
 /* Copies the run, and refuses it as writer_check_method does. */
 MUST_CHECK struct error *writer_begin_run(struct writer *writer, const struct run_record *run);
