@@ -18,6 +18,7 @@ enum stat_field {
     FIELD_USER_TIME = 14,
     FIELD_SYSTEM_TIME = 15,
     FIELD_START_TIME = 22,
+    FIELD_STACK_START = 28,
     FIELD_CPU = 39,
 };
 
@@ -39,6 +40,7 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *status)
                                    .is_kernel = fields[FIELD_FLAGS] & KERNEL_THREAD_FLAG,
                                    .parent_pid = (uint32_t)fields[FIELD_PARENT],
                                    .cpu = (uint32_t)fields[FIELD_CPU],
+                                   .stack_start = fields[FIELD_STACK_START],
                                    .faults = fields[FIELD_MINOR_FAULTS] + fields[FIELD_MAJOR_FAULTS],
                                    .user_ns = fields[FIELD_USER_TIME] * tick_ns,
                                    .system_ns = fields[FIELD_SYSTEM_TIME] * tick_ns,
@@ -50,6 +52,12 @@ bool procfs_parse_stat(const char *text, struct procfs_stat *status)
 bool procfs_stat(const struct host *host, uint32_t id, struct procfs_stat *status)
 {
     AUTO_FREE char *text = host_read_text(host, "/proc/%" PRIu32 "/stat", id);
+    return text && procfs_parse_stat(text, status);
+}
+
+bool procfs_thread_stat(const struct host *host, uint32_t pid, uint32_t tid, struct procfs_stat *status)
+{
+    AUTO_FREE char *text = host_read_text(host, "/proc/%" PRIu32 "/task/%" PRIu32 "/stat", pid, tid);
     return text && procfs_parse_stat(text, status);
 }
 

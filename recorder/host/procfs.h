@@ -16,12 +16,15 @@ struct procfs_stat {
     uint64_t faults;             /* minor and major */
     uint64_t user_ns, system_ns; /* in whole clock ticks */
     uint64_t started_boot_ns;    /* on CLOCK_BOOTTIME, in whole clock ticks */
+    uint64_t stack_start;        /* the top of the process's first stack; 0 if we may not know */
 };
 
 /* Takes apart the text of a process's or a thread's stat file. False if it is malformed. */
 bool procfs_parse_stat(const char *text, struct procfs_stat *status);
 /* The times are those of the whole process, also when the id is a thread's. */
 bool procfs_stat(const struct host *host, uint32_t id, struct procfs_stat *status);
+/* The times are the thread's own, and the cost does not grow with the number of threads. */
+bool procfs_thread_stat(const struct host *host, uint32_t pid, uint32_t tid, struct procfs_stat *status);
 
 /* These are for the caller to free, or NULL. */
 char *procfs_executable(const struct host *host, uint32_t pid);
