@@ -141,14 +141,38 @@ static void use_own_vdso(struct image_record *record)
 /* Every process of our own word size has the vdso that we have. */
 static struct image *find_vdso(struct images *images, const struct mapping_report *mapping)
 {
-    const bool is_ours =
-        !host_is_absent(images->host) && (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+    const bool is_ours = (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
     struct image *image = known_image(images, is_ours);
     if (image)
         return image;
     image = add_image(images, is_ours, IMAGE_VDSO, "[vdso]");
     if (is_ours)
         use_own_vdso(&image->record);
+    return image;
+}
+
+/* With an absent host, the source has already looked for the file. */
+static struct image *find_imported(struct images *images, enum image_kind kind,
+                                   const struct mapping_report *mapping)
+{
+    const uint64_t parts[] = {
+        interner_hash(mapping->path, strlen(mapping->path)), mapping->found_at || mapping->contents,
+        mapping->build_id_size ? interner_hash(mapping->build_id, mapping->build_id_size) : 0};
+    const uint64_t key = interner_hash(parts, sizeof parts);
+    struct image *image = known_image(images, key);
+    if (image)
+        return image;
+    image = add_image(images, key, kind, mapping->path);
+    image->record.identity = reported_identity(mapping);
+    image->record.contents = mapping->contents;
+    image->record.contents_size = mapping->contents_size;
+    CLEANUP(elf_file_release) struct elf_file *file = NULL;
+    if (mapping->contents)
+        error_free(elf_file_from_memory(mapping->contents, mapping->contents_size, mapping->path, &file));
+    if (file)
+        image->record.identity = file->identity;
+    else if (mapping->found_at)
+        try_path(image, mapping, mapping->found_at);
     return image;
 }
 
@@ -160,9 +184,13 @@ static bool is_anonymous(const char *path)
 
 struct image *images_find(struct images *images, uint32_t pid, const struct mapping_report *mapping)
 {
-    struct image *image = strcmp(mapping->path, "[vdso]") == 0 ? find_vdso(images, mapping)
-                          : is_anonymous(mapping->path)        ? NULL
-                                                               : find_file(images, pid, mapping);
+    const bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
+    if (!is_vdso && is_anonymous(mapping->path))
+        return NULL;
+    struct image *image = host_is_absent(images->host)
+                              ? find_imported(images, is_vdso ? IMAGE_VDSO : IMAGE_FILE, mapping)
+                          : is_vdso ? find_vdso(images, mapping)
+                                    : find_file(images, pid, mapping);
     if (!image || (image->fd < 0 && !mapping->build_id_size && text_starts_with(mapping->path, "/memfd:")))
         return NULL;
     image->pid = pid;

@@ -6,7 +6,8 @@ void resolver_init(struct resolver *resolver, struct recording *recording, struc
     *resolver = (struct resolver){.recording = recording,
                                   .tasks = tasks,
                                   .unwinder = stacks == STACKS_NONE ? NULL : unwinder_new(stacks),
-                                  .unmapped = {.kind = IMAGE_UNMAPPED, .path = "[unknown]"}};
+                                  .unmapped = {.kind = IMAGE_UNMAPPED, .path = "[unknown]"},
+                                  .skid = {.kind = IMAGE_UNMAPPED, .path = "[skid]"}};
 }
 
 void resolver_free(struct resolver *resolver)
@@ -45,9 +46,11 @@ static struct frame resolve(struct resolver *resolver, struct process *process, 
         process && !at.in_kernel ? address_space_find(&process->space, inside) : NULL;
     struct frame frame;
     if (at.in_kernel) {
-        frame = kernel_frame(resolver->recording->kernel, at.address);
+        struct foreign_kernel *foreign = resolver->recording->foreign_kernel;
+        frame = foreign ? foreign->frame(foreign, at.address)
+                        : kernel_frame(resolver->recording->kernel, at.address);
     } else if (!mapping) {
-        return (struct frame){.image = &resolver->unmapped};
+        return (struct frame){.image = at.address == IP_SKIDDED ? &resolver->skid : &resolver->unmapped};
     } else if (mapping->image) {
         recording_keep(resolver->recording, mapping->image);
         frame = (struct frame){.image = &mapping->image->record,
