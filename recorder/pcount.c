@@ -120,5 +120,8 @@ int main(int argc, char **argv)
         return 0;
     if (!error)
         error = pcount(&settings, &exit_status);
-    return error ? terminal_fail(error, exit_status) : exit_status;
+    if (error)
+        return terminal_fail(error, exit_status);
+    signals_end_if_interrupted();
+    return exit_status;
 }

@@ -1,57 +1,15 @@
-/* A signal sent to the process group, as Ctrl-C and a shell's hangup are, reaches the command by itself;
- * one sent to the tool alone must be passed on. The receiver cannot tell the two apart, so a second child,
- * the witness, sits in the group and says whether it got the signal too. */
 #include "recorder/target/launch.h"
 
 #include "base/clock.h"
+#include "recorder/host/procfs.h"
+#include "recorder/target/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static bool send_number(int fd, int number)
-{
-    return send(fd, &number, sizeof number, MSG_NOSIGNAL) == sizeof number;
-}
-
-static bool receive_number(int fd, int *number)
-{
-    return TEMP_FAILURE_RETRY(recv(fd, number, sizeof *number, MSG_WAITALL)) == sizeof *number;
-}
-
-/* Both processes get their end of a socket in *fd. */
-static pid_t fork_connected(int *fd)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return -1;
-    const pid_t pid = fork();
-    descriptor_release(&ends[pid == 0]);
-    *fd = ends[pid != 0];
-    if (pid < 0)
-        descriptor_release(fd);
-    return pid;
-}
-
-static _Noreturn void be_witness(int fd)
-{
-    /* Under another name, so that a signal sent to every process called prec counts as the tool's alone. */
-    prctl(PR_SET_NAME, "signal-witness");
-    memset(program_invocation_name, ' ', strlen(program_invocation_name));
-    dup2(fd, 0);
-    closefrom(1);
-    for (int number; receive_number(0, &number);) {
-        sigset_t set;
-        sigemptyset(&set);
-        sigaddset(&set, number);
-        send_number(0, sigtimedwait(&set, NULL, &(struct timespec){0}) == number);
-    }
-    _exit(0);
-}
 
 static _Noreturn void be_command(int gate_fd, const struct signals *signals,
                                  const struct launch_options *options)
@@ -63,34 +21,30 @@ static _Noreturn void be_command(int gate_fd, const struct signals *signals,
         vector_each(fd, options->descriptors)
             fcntl((int)*fd, F_SETFD, 0);
     int go;
-    if (!receive_number(gate_fd, &go) || !go)
+    if (!child_receive(gate_fd, &go) || !go)
         _exit(EXIT_OWN_FAILURE);
     signals_restore(signals);
     execvp(options->words[0], options->words);
-    send_number(gate_fd, errno);
+    child_send(gate_fd, errno);
     _exit(EXIT_CANNOT_RUN);
 }
 
 struct error *launch_hold(struct launch *launch, const struct signals *signals,
                           const struct launch_options *options)
 {
-    *launch =
-        (struct launch){.signals = signals, .program = options->words[0], .gate_fd = -1, .witness_fd = -1};
-    launch->witness = fork_connected(&launch->witness_fd);
-    if (launch->witness == 0)
-        be_witness(launch->witness_fd);
-    launch->pid = launch->witness < 0 ? -1 : fork_connected(&launch->gate_fd);
-    if (launch->pid == 0)
-        be_command(launch->gate_fd, signals, options);
+    *launch = (struct launch){.signals = signals, .program = options->words[0], .gate_fd = -1};
+    launch->witness = witness_start();
+    const struct child command = launch->witness.pid < 0 ? launch->witness : child_fork();
+    if (command.pid == 0)
+        be_command(command.fd, signals, options);
+    launch->pid = command.pid;
+    launch->gate_fd = command.fd;
     return launch->pid < 0 ? error_system(errno, "cannot start a process for %s", launch->program) : NULL;
 }
 
-/* Passes over the stops of a child that is being traced. */
-static void reap(pid_t pid)
+void launch_adopt_orphans(struct launch *launch)
 {
-    int status;
-    while (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && WIFSTOPPED(status))
-        kill(pid, SIGKILL);
+    launch->adopts_orphans = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
 static struct error *explain_exec_failure(const char *program, int errnum)
@@ -107,29 +61,50 @@ static struct error *explain_exec_failure(const char *program, int errnum)
     return error;
 }
 
+static uint64_t resident_bytes(pid_t pid)
+{
+    AUTO_FREE char *status = host_read_text(&this_host, "/proc/%d/status", pid);
+    const char *kibibytes = procfs_status_field(status, "VmRSS:");
+    return kibibytes ? strtoull(kibibytes, NULL, 10) * KIB : 0;
+}
+
 struct error *launch_release(struct launch *launch)
 {
+    launch->held_memory_bytes = resident_bytes(launch->pid);
     launch->start_ns = clock_ns(CLOCK_MONOTONIC);
     int errnum;
-    const bool failed = send_number(launch->gate_fd, true) && receive_number(launch->gate_fd, &errnum);
+    const bool failed = child_send(launch->gate_fd, true) && child_receive(launch->gate_fd, &errnum);
     descriptor_release(&launch->gate_fd);
     if (!failed)
         return NULL;
-    reap(launch->pid);
+    child_reap(launch->pid);
     launch->exited = true;
     launch->exit_status = errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     return explain_exec_failure(launch->program, errnum);
 }
 
+static bool must_relay(struct launch *launch, const struct signalfd_siginfo *info)
+{
+    if (info->ssi_signo != SIGCONT)
+        return !witness_got(&launch->witness, (int)info->ssi_signo) || getpgid(launch->pid) != getpgrp();
+    return (pid_t)info->ssi_pid != launch->witness.pid && child_is_stopped(launch->pid);
+}
+
 void launch_relay_signals(struct launch *launch)
 {
-    for (int number; (number = signals_next(launch->signals));) {
-        launch->stop_signal = number;
-        int witnessed;
-        if (!send_number(launch->witness_fd, number) || !receive_number(launch->witness_fd, &witnessed))
-            witnessed = false;
-        if (!launch->exited && !(witnessed && getpgid(launch->pid) == getpgrp()))
-            kill(launch->pid, number);
+    for (struct signalfd_siginfo info; signals_read(launch->signals, &info);) {
+        const int number = (int)info.ssi_signo;
+        if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
+            launch->stop_signal = number;
+        if (launch->exited) {
+            if (number == SIGTSTP)
+                signals_suspend(number);
+        } else if (must_relay(launch, &info)) {
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): the value is only handed on */
+            const union sigval value = {.sival_ptr = (void *)(uintptr_t)info.ssi_ptr};
+            (void)(info.ssi_code == SI_QUEUE ? sigqueue(launch->pid, number, value)
+                                             : kill(launch->pid, number));
+        }
     }
 }
 
@@ -146,15 +121,59 @@ void launch_note_exit(struct launch *launch, int wait_status, const struct rusag
     launch->wall_ns = clock_ns(CLOCK_MONOTONIC) - launch->start_ns;
     launch->user_ns = timeval_ns(usage->ru_utime);
     launch->system_ns = timeval_ns(usage->ru_stime);
+    launch->peak_memory_bytes = (uint64_t)usage->ru_maxrss * KIB;
+    if (launch->was_killed && WTERMSIG(wait_status) == SIGINT)
+        signals_note_interrupted_command();
+}
+
+/* Says what has happened to a child, and leaves the event for another call to take: the stops that
+ * ptrace-clock causes are reported here too, and belong to the thread that caused them. */
+static siginfo_t peek(idtype_t kind, pid_t pid, int events)
+{
+    siginfo_t info = {0};
+    waitid(kind, (id_t)pid, &info, events | WNOHANG | WNOWAIT | __WNOTHREAD);
+    return info;
+}
+
+static bool is_exit(const siginfo_t *info)
+{
+    return info->si_code == CLD_EXITED || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+}
+
+static void follow_command(struct launch *launch)
+{
+    siginfo_t info = peek(P_PID, launch->pid, WEXITED | WSTOPPED);
+    int status;
+    struct rusage usage;
+    if (is_exit(&info) && wait4(launch->pid, &status, WNOHANG, &usage) == launch->pid) {
+        launch_note_exit(launch, status, &usage);
+    } else if (info.si_code == CLD_STOPPED &&
+               waitid(P_PID, (id_t)launch->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
+        witness_watch(&launch->witness, launch->pid);
+        signals_suspend(info.si_status);
+        witness_watch(&launch->witness, 0);
+    }
+}
+
+static void reap_orphans(struct launch *launch)
+{
+    for (siginfo_t info; info = peek(P_ALL, 0, WEXITED), is_exit(&info);) {
+        if (info.si_pid == launch->pid && !launch->exited)
+            follow_command(launch);
+        else if (info.si_pid == launch->witness.pid)
+            witness_end(&launch->witness);
+        else
+            child_reap(info.si_pid);
+    }
 }
 
 bool launch_poll(struct launch *launch)
 {
     launch_relay_signals(launch);
-    int status;
-    struct rusage usage;
-    if (!launch->exited && wait4(launch->pid, &status, WNOHANG, &usage) == launch->pid && !WIFSTOPPED(status))
-        launch_note_exit(launch, status, &usage);
+    if (!launch->exited)
+        follow_command(launch);
+    if (launch->adopts_orphans)
+        reap_orphans(launch);
     return launch->exited;
 }
 
@@ -167,14 +186,12 @@ void launch_wait(struct launch *launch)
 void launch_close(struct launch *launch)
 {
     if (launch->pid > 0 && launch->gate_fd >= 0) {
-        send_number(launch->gate_fd, false);
+        child_send(launch->gate_fd, false);
         descriptor_release(&launch->gate_fd);
-        reap(launch->pid);
+        child_reap(launch->pid);
     }
-    if (launch->witness > 0) {
-        shutdown(launch->witness_fd, SHUT_RDWR);
-        descriptor_release(&launch->witness_fd);
-        reap(launch->witness);
-    }
-    launch->witness = 0;
+    witness_end(&launch->witness);
+    if (launch->adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    launch->adopts_orphans = false;
 }

@@ -1,12 +1,20 @@
 #include "recorder/target/signals.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/signalfd.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Otherwise a file of ours could take the place of a closed stderr, and get our messages. */
+/* These are the process's, as its signals are. */
+static pthread_rwlock_t suspension = PTHREAD_RWLOCK_INITIALIZER;
+static bool was_interrupted, was_command_interrupted;
+
+/* Opens /dev/null on closed standard descriptors. Otherwise a recording could be opened as descriptor 2, and
+ * our messages would be written into it. */
 static void occupy_standard_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -14,24 +22,49 @@ static void occupy_standard_descriptors(void)
             return;
 }
 
-/* glibc takes this signal over when the first thread starts, and its sigaction refuses to touch it. */
+/* Reads or sets the action of the signal that glibc takes over when the first thread starts. glibc's own
+ * sigaction refuses to touch that signal. */
 static void swap_thread_action(const void *wanted, void *previous)
 {
     syscall(SYS_rt_sigaction, __SIGRTMIN + 1, wanted, previous, _NSIG / 8);
 }
 
+static sigset_t set_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return set;
+}
+
+static void add_unless_ignored(sigset_t *set, int number)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        sigaddset(set, number);
+}
+
+/* All that people and programs send to a job. Those left out report a fault or a limit of the tool itself. */
+static sigset_t watched_signals(void)
+{
+    static const int always[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGCONT};
+    static const int others[] = {SIGHUP, SIGUSR1, SIGUSR2,   SIGALRM, SIGVTALRM, SIGPROF, SIGIO,
+                                 SIGPWR, SIGABRT, SIGSTKFLT, SIGTSTP, SIGWINCH,  SIGURG};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        sigaddset(&set, always[i]);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        add_unless_ignored(&set, others[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        add_unless_ignored(&set, number);
+    return set;
+}
+
 struct error *signals_open(struct signals *signals)
 {
     occupy_standard_descriptors();
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGQUIT);
-    sigaddset(&set, SIGCHLD);
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&set, SIGHUP);
+    sigset_t set = watched_signals();
     signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals->fd < 0)
         return error_system(errno, "cannot watch for signals");
@@ -54,13 +87,74 @@ void signals_close(struct signals *signals)
     descriptor_release(&signals->fd);
 }
 
+bool signals_read(const struct signals *signals, struct signalfd_siginfo *info)
+{
+    while (read(signals->fd, info, sizeof *info) == sizeof *info) {
+        was_interrupted |= info->ssi_signo == SIGINT;
+        if (info->ssi_signo != SIGCHLD)
+            return true;
+    }
+    return false;
+}
+
+bool signals_take(int number)
+{
+    const sigset_t set = set_of(number);
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
+}
+
 int signals_next(const struct signals *signals)
 {
-    struct signalfd_siginfo info;
-    while (read(signals->fd, &info, sizeof info) == sizeof info)
-        if (info.ssi_signo != SIGCHLD)
-            return (int)info.ssi_signo;
+    for (struct signalfd_siginfo info; signals_read(signals, &info);) {
+        const int number = (int)info.ssi_signo;
+        if (number == SIGTSTP)
+            signals_suspend(number);
+        else if (number != SIGCONT && number != SIGWINCH && number != SIGURG)
+            return number;
+    }
     return 0;
+}
+
+static void take_default_action(int number)
+{
+    const sigset_t set = set_of(number);
+    sigset_t mask;
+    struct sigaction action = {0};
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &action);
+    raise(number);
+    pthread_sigmask(SIG_UNBLOCK, &set, &mask);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    sigaction(number, &action, NULL);
+}
+
+void signals_suspend(int number)
+{
+    pthread_rwlock_wrlock(&suspension);
+    take_default_action(number);
+    pthread_rwlock_unlock(&suspension);
+}
+
+void signals_defer_suspension(void)
+{
+    pthread_rwlock_rdlock(&suspension);
+}
+
+void signals_allow_suspension(void)
+{
+    pthread_rwlock_unlock(&suspension);
+}
+
+void signals_note_interrupted_command(void)
+{
+    was_command_interrupted = true;
+}
+
+void signals_end_if_interrupted(void)
+{
+    if (was_command_interrupted && (was_interrupted || signals_take(SIGINT))) {
+        fflush(NULL);
+        take_default_action(SIGINT);
+    }
 }
 
 void signals_restore(const struct signals *signals)

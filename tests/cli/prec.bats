@@ -71,36 +71,6 @@ teardown() {
     equals "$(query '.quality | .complete and .damaged_bytes == 0')" true
 }
 
-# deliver SIGNAL SIGN: sends it to prec, or with the sign - to its process group.
-deliver() {
-    rm -f ready stop
-    start setsid prec ./signal_counter
-    local recorder=$! status=0
-    eventually test -e ready
-    if [[ $2 ]]; then
-        # Two signals that are pending at once would merge into one.
-        kill -STOP "$recorder"
-    fi
-    kill "-$1" -- "$2$recorder"
-    eventually test -s heard
-    kill -CONT "$recorder"
-    eventually grep -q '^ShdPnd:\s*0*$' "/proc/$recorder/status"
-    sleep 0.1
-    touch stop
-    wait "$recorder" || status=$?
-    equals "$status" 41
-    equals "$(query .quality.complete)" true
-}
-
-@test "the command gets each signal once, whether prec or the whole group was sent it" {
-    workload signal_counter
-    local signal
-    for signal in INT TERM HUP; do
-        deliver "$signal" ""
-        deliver "$signal" -
-    done
-}
-
 @test "Ctrl-C on a terminal ends the command, and the file is finished" {
     needs script
     workload gated

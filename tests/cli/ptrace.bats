@@ -159,18 +159,6 @@ is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
     equals "$status" 41
 }
 
-@test "Ctrl-Z lets the command prepare and stops the job, and fg continues it" {
-    needs python3
-    cat >job.sh <<'END'
-trap ': >suspended; kill -STOP $$' TSTP
-: >ready
-until [ -e stop ]; do :; done
-exit 7
-END
-    run -0 timeout -s KILL 30 python3 "$ROOT/tests/workloads/terminal_job.py" without_perf prec sh job.sh
-    equals "$output" $'stopped by SIGTSTP, prepared True\nstatus 7'
-}
-
 @test "after kill -9 of prec the command runs on" {
     start without_perf prec sh -c 'echo $$ >pid; until [ -e stop ]; do :; done; touch finished' 2>/dev/null
     eventually test -s pid

@@ -1,4 +1,4 @@
-/* signal_counter: makes the file ready, and writes an x to the file heard for each SIGINT, SIGTERM or SIGHUP.
+/* signal_counter: makes the file ready, and writes an x to the file heard for each signal that it can catch.
  * Once the file stop exists, exits with 40 plus their number. */
 #include <fcntl.h>
 #include <signal.h>
@@ -16,9 +16,9 @@ static void hear(int number)
 int main(void)
 {
     heard_fd = creat("heard", 0666);
-    signal(SIGINT, hear);
-    signal(SIGTERM, hear);
-    signal(SIGHUP, hear);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if (number != SIGCONT)
+            signal(number, hear);
     close(creat("ready", 0666));
     while (access("stop", F_OK) != 0)
         usleep(5000);

@@ -1,6 +1,7 @@
-"""terminal_job.py COMMAND...: runs the command as a shell runs a foreground job on a terminal. Once the file
-ready exists, presses Ctrl-Z and prints what the job stopped by and whether the file suspended was there by
-then. Then continues it as fg does, makes the file stop, and prints its exit status."""
+"""terminal_job.py KEY COMMAND...: runs the command as a shell runs a foreground job on a terminal. Once the
+file ready exists, presses Ctrl-KEY, unless KEY is -. Each time the job stops, prints the signal and whether
+the file suspended was there by then, continues the job as fg does, and makes the file stop. Last, prints
+the job's exit status, which is negative after a signal."""
 
 import os
 import pty
@@ -16,15 +17,15 @@ def be_shell(report: int) -> None:
         os.setpgid(0, 0)
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         os.tcsetpgrp(0, os.getpid())
-        for number in (signal.SIGTTOU, signal.SIGTSTP):
+        for number in (signal.SIGTTOU, signal.SIGTSTP, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
-        os.execvp(sys.argv[1], sys.argv[1:])
-    status = os.waitpid(job, os.WUNTRACED)[1]
-    cause = signal.Signals(os.WSTOPSIG(status)).name if os.WIFSTOPPED(status) else "nothing"
-    os.write(report, f"stopped by {cause}, prepared {Path('suspended').exists()}\n".encode())
-    os.killpg(job, signal.SIGCONT)
-    Path("stop").touch()
-    os.write(report, f"status {os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])}\n".encode())
+        os.execvp(sys.argv[2], sys.argv[2:])
+    while os.WIFSTOPPED(status := os.waitpid(job, os.WUNTRACED)[1]):
+        cause = signal.Signals(os.WSTOPSIG(status)).name
+        os.write(report, f"stopped by {cause}, prepared {Path('suspended').exists()}\n".encode())
+        os.killpg(job, signal.SIGCONT)
+        Path("stop").touch()
+    os.write(report, f"status {os.waitstatus_to_exitcode(status)}\n".encode())
 
 
 def main() -> None:
@@ -33,9 +34,10 @@ def main() -> None:
     if shell == 0:
         be_shell(report)
         return
-    while not Path("ready").exists():
-        time.sleep(0.02)
-    os.write(terminal, b"\x1a")
+    if sys.argv[1] != "-":
+        while not Path("ready").exists():
+            time.sleep(0.02)
+        os.write(terminal, bytes([ord(sys.argv[1]) - ord("@")]))
     os.waitpid(shell, 0)
 
 
