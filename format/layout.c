@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 
 #define CRC_BYTES 4
+#define PERF_VERDICT "it is perf's recording, for perf report. Convert it with: prec --import FILE"
 
 static uint32_t checksum(uint32_t previous, const uint8_t *bytes, size_t size)
 {
@@ -38,8 +39,9 @@ static struct error *refuse_foreign(const uint8_t *bytes, size_t size)
     static const struct {
         const char *magic, *verdict;
     } others[] = {
-        {"PERFILE2",
-         "it is a recording of perf's. Read it with perf report, or record again with: prec COMMAND"},
+        {"PERFILE2", PERF_VERDICT},
+        {"2ELIFREP", PERF_VERDICT},
+        {"PERFFILE", PERF_VERDICT},
         {"#!",
          "it is a script, not a recording or an image. Its samples are in its interpreter: leave it out"},
         {"\177ELF", "it is a program, not a recording. Record it with: prec COMMAND"},

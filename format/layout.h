@@ -9,7 +9,7 @@
 #define RING_MAGIC "\x89PREC\r\n\x1a"
 #define MAGIC_BYTES 8
 #define RING_MAJOR_VERSION 1
-#define RING_MINOR_VERSION 0
+#define RING_MINOR_VERSION 1
 #define RING_SEAL_OFFSET 36
 #define RING_HEADER_BYTES 56
 #define RING_LEAST_SEGMENTS 8
@@ -19,6 +19,7 @@
 #define BLOCK_HEADER_BYTES 26
 #define BLOCK_MOST_RAW_BYTES (4U << 20)
 #define BLOCK_MOST_ROWS 65536
+#define BLOCK_MOST_NOTES 64
 #define SCOPE_MOST_IMAGES 65536
 /* Of threads, frames or nodes. */
 #define SCOPE_MOST_ENTRIES (1U << 20)
@@ -34,6 +35,7 @@ enum block_kind {
 
 /* A section's tag is twice its number, plus 1 if a reader that does not know it must refuse the file. */
 enum section {
+    SECTION_NEEDS = 0,
     SECTION_RUN = 1,
     SECTION_EVENTS = 2,
     SECTION_STATUS = 3,
@@ -44,6 +46,15 @@ enum section {
     SECTION_FRAMES = 8,
     SECTION_NODES = 9,
     SECTION_SAMPLES = 10,
+    SECTION_PROCESSES = 11,
+    SECTION_COUNT
+};
+
+/* What a reader must understand to read a block rightly. Version 1.0 knows none, nor their section. */
+enum need {
+    NEED_WALL_TIME = 1 << 0,
+    NEED_SCRIPT_FRAMES = 1 << 1,
+    NEEDS_KNOWN = (1 << 2) - 1,
 };
 
 enum frame_column {
@@ -64,6 +75,10 @@ enum sample_column {
     SAMPLE_COUNT,
     SAMPLE_WEIGHT,
     SAMPLE_NODE,
+    /* The rest are left out of a block in which they are all 0. */
+    SAMPLE_DATA_ADDRESS,
+    SAMPLE_LATENCY,
+    SAMPLE_LEVEL,
     SAMPLE_COLUMNS
 };
 

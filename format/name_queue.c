@@ -14,6 +14,7 @@ static struct naming_image *find_image(struct name_queue *queue, const struct im
     vector_push(&queue->images, (struct naming_image){.record = *record});
     struct naming_image *image = vector_last(&queue->images);
     image->record.path = text_copy(record->path);
+    image->record.runtime = text_copy(record->runtime);
     image->record.contents_size = 0;
     return image;
 }
@@ -28,8 +29,10 @@ void name_queue_add(struct name_queue *queue, const struct frame *frame)
 
 static bool is_written(struct naming_image *image, uint64_t scope, const struct name_record *name)
 {
-    if (image->starts_scope != scope)
+    if (image->starts_scope != scope) {
         id_map_clear(&image->written_starts);
+        id_map_clear(&image->written_code);
+    }
     image->starts_scope = scope;
     return id_map_get(&image->written_starts, name->start) != NO_ID;
 }
@@ -39,6 +42,8 @@ static void free_image(struct naming_image *image)
     free((char *)image->record.path);
     vector_free(&image->offsets);
     id_map_free(&image->written_starts);
+    id_map_free(&image->written_code);
+    free((char *)image->record.runtime);
 }
 
 void name_queue_resolve(struct name_queue *queue, const struct writer_options *options, const uint64_t *scope,
@@ -57,9 +62,13 @@ void name_queue_resolve(struct name_queue *queue, const struct writer_options *o
                 image->offsets.items[offsets_kept++] = *offset;
             if (answer != NAME_FOUND || is_written(image, *scope, &name))
                 continue;
+            if (id_map_get(&image->written_code, name.function_start) != NO_ID)
+                name.code_size = 0;
             sink(context, &image->record, &name);
             if (!is_written(image, *scope, &name))
                 id_map_put(&image->written_starts, name.start, 0);
+            if (name.code_size)
+                id_map_put(&image->written_code, name.function_start, 0);
         }
         image->offsets.count = offsets_kept;
         queue->waiting += offsets_kept;

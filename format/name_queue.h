@@ -7,9 +7,10 @@
 #include "format/writer.h"
 
 struct naming_image {
-    struct image_record record; /* a copy, which owns its path */
+    struct image_record record; /* a copy, which owns its texts */
     VECTOR(uint64_t) offsets;
     struct id_map written_starts; /* the names that the scope starts_scope has */
+    struct id_map written_code;   /* the functions whose code it has, by their starts */
     uint64_t starts_scope;
 };
 

@@ -15,7 +15,8 @@ void payload_add_records(struct payload *payload, enum section section, byte_buf
 {
     if (!records->count)
         return;
-    buffer_varint(&payload->raw, 2U * section + 1);
+    /* A reader that skips the processes shows less, but nothing wrong. */
+    buffer_varint(&payload->raw, 2U * section + (section != SECTION_PROCESSES));
     buffer_blob(&payload->raw, records->items, records->count);
     add_break(payload, payload->raw.count);
     records->count = 0;

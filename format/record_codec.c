@@ -44,6 +44,13 @@ static void wide(struct codec *codec, uint64_t *value)
         *value = cursor_varint(&codec->fields_in);
 }
 
+static void signed_wide(struct codec *codec, int64_t *value)
+{
+    uint64_t code = zigzag_encode((uint64_t)*value);
+    wide(codec, &code);
+    *value = (int64_t)zigzag_decode(code);
+}
+
 static uint32_t bounded(struct codec *codec, uint32_t value, uint32_t most)
 {
     if (!codec->out)
@@ -79,6 +86,15 @@ static void text(struct codec *codec, const char **value)
     *value = blob(codec, *value, &size, RECORD_MAX_TEXT);
 }
 
+/* A text that a record may end before. */
+static void later_text(struct codec *codec, const char **value)
+{
+    if (has_more(codec))
+        text(codec, value);
+    else
+        *value = "";
+}
+
 static void run_fields(struct codec *codec, uint32_t *number, struct run_record *run)
 {
     narrow(codec, number);
@@ -94,6 +110,11 @@ static void run_fields(struct codec *codec, uint32_t *number, struct run_record 
         text(codec, texts[i]);
     if (has_more(codec))
         run->is_timeless = bounded(codec, run->is_timeless, UINT32_MAX) & 1;
+    later_text(codec, &run->origin);
+    if (has_more(codec)) {
+        wide(codec, &run->pairing_id);
+        narrow(codec, &run->pair_number);
+    }
     finish(codec);
 }
 
@@ -113,6 +134,7 @@ static bool event_fields(struct codec *codec, struct event_record *event)
         event->measure = bounded(codec, event->measure, INT32_MAX);
         event->method = bounded(codec, event->method, INT32_MAX);
     }
+    later_text(codec, &event->cpus);
     finish(codec);
     return has_properties;
 }
@@ -127,6 +149,8 @@ static void status_fields(struct codec *codec, struct run_status *status)
     uint64_t shift = zigzag_encode(status->clock_shift_us);
     wide(codec, &shift);
     status->clock_shift_us = zigzag_decode(shift);
+    if (has_more(codec))
+        wide(codec, &status->peak_memory_bytes);
     finish(codec);
 }
 
@@ -149,20 +173,34 @@ static void image_fields(struct codec *codec, struct image_record *image)
     }
     wide(codec, &image->instance);
     image->contents = blob(codec, image->contents, &image->contents_size, IMAGE_MAX_CONTENTS);
+    later_text(codec, &image->runtime);
     finish(codec);
 }
 
-static void thread_fields(struct codec *codec, struct thread_record *thread, uint32_t *application)
+static void thread_fields(struct codec *codec, struct thread_record *thread, struct thread_links *links)
 {
     narrow(codec, &thread->pid);
     /* Both are usually the pid, and then compress to nothing. */
     thread->tid = bounded(codec, thread->tid ^ thread->pid, UINT32_MAX) ^ thread->pid;
     thread->own_pid = bounded(codec, thread->own_pid ^ thread->pid, UINT32_MAX) ^ thread->pid;
     narrow(codec, &thread->flags);
-    *application = bounded(codec, *application + 1, UINT32_MAX) - 1;
+    links->application = bounded(codec, links->application + 1, UINT32_MAX) - 1;
     text(codec, &thread->name);
     text(codec, &thread->process_name);
     text(codec, &thread->cgroup);
+    links->has_process = codec->out ? links->has_process : has_more(codec);
+    if (links->has_process)
+        signed_wide(codec, &links->process_start_us);
+    finish(codec);
+}
+
+static void process_fields(struct codec *codec, struct process_record *process)
+{
+    narrow(codec, &process->pid);
+    narrow(codec, &process->parent_pid);
+    signed_wide(codec, &process->start_us);
+    wide(codec, &process->end_us);
+    text(codec, &process->command);
     finish(codec);
 }
 
@@ -172,10 +210,17 @@ static void name_fields(struct codec *codec, uint32_t *image, struct name_record
     wide(codec, &name->start);
     wide(codec, &name->size);
     text(codec, &name->text);
-    if (codec->out ? name->file && *name->file : has_more(codec)) {
+    if (codec->out ? (name->file && *name->file) || name->line || name->function_size : has_more(codec)) {
         text(codec, &name->file);
         narrow(codec, &name->line);
         narrow(codec, &name->declared_line);
+    }
+    if (codec->out ? name->function_size : has_more(codec)) {
+        uint64_t distance = name->start - name->function_start;
+        wide(codec, &distance);
+        name->function_start = name->start - distance;
+        wide(codec, &name->function_size);
+        name->code = blob(codec, name->code, &name->code_size, NAME_MAX_CODE);
     }
     finish(codec);
 }
@@ -264,19 +309,32 @@ void record_decode_image(struct cursor *in, struct interner *texts, struct image
     image_fields(&codec, image);
 }
 
-void record_encode_thread(byte_buffer *out, const struct thread_record *thread, uint32_t application)
+void record_encode_thread(byte_buffer *out, const struct thread_record *thread, struct thread_links links)
 {
     struct thread_record copy = *thread;
-    thread_fields(&(struct codec){.out = out}, &copy, &application);
+    thread_fields(&(struct codec){.out = out}, &copy, &links);
 }
 
 void record_decode_thread(struct cursor *in, struct interner *texts, struct thread_record *thread,
-                          uint32_t *application)
+                          struct thread_links *links)
 {
     struct codec codec = decoder(in, texts);
     *thread = (struct thread_record){0};
-    *application = NO_ID;
-    thread_fields(&codec, thread, application);
+    *links = (struct thread_links){.application = NO_ID};
+    thread_fields(&codec, thread, links);
+}
+
+void record_encode_process(byte_buffer *out, const struct process_record *process)
+{
+    struct process_record copy = *process;
+    process_fields(&(struct codec){.out = out}, &copy);
+}
+
+void record_decode_process(struct cursor *in, struct interner *texts, struct process_record *process)
+{
+    struct codec codec = decoder(in, texts);
+    *process = (struct process_record){0};
+    process_fields(&codec, process);
 }
 
 void record_encode_name(byte_buffer *out, uint32_t image, const struct name_record *name)

@@ -7,13 +7,20 @@
 #include "base/interner.h"
 #include "format/records.h"
 
+/* What a thread's pointers become in the file. */
+struct thread_links {
+    uint32_t application; /* an image's id, or NO_ID */
+    bool has_process;
+    int64_t process_start_us;
+};
+
 void record_encode_run(byte_buffer *out, uint32_t number, const struct run_record *run);
 void record_encode_event(byte_buffer *out, const struct event_record *event);
 void record_encode_status(byte_buffer *out, const struct run_status *status);
 void record_encode_note(byte_buffer *out, const char *text);
 void record_encode_image(byte_buffer *out, const struct image_record *image);
-/* application is an image's id, or NO_ID. */
-void record_encode_thread(byte_buffer *out, const struct thread_record *thread, uint32_t application);
+void record_encode_thread(byte_buffer *out, const struct thread_record *thread, struct thread_links links);
+void record_encode_process(byte_buffer *out, const struct process_record *process);
 void record_encode_name(byte_buffer *out, uint32_t image, const struct name_record *name);
 
 /* Text and contents are kept in texts. A run's events are left alone. */
@@ -24,5 +31,6 @@ void record_decode_status(struct cursor *in, struct run_status *status);
 const char *record_decode_note(struct cursor *in, struct interner *texts);
 void record_decode_image(struct cursor *in, struct interner *texts, struct image_record *image);
 void record_decode_thread(struct cursor *in, struct interner *texts, struct thread_record *thread,
-                          uint32_t *application);
+                          struct thread_links *links);
+void record_decode_process(struct cursor *in, struct interner *texts, struct process_record *process);
 void record_decode_name(struct cursor *in, struct interner *texts, uint32_t *image, struct name_record *name);

@@ -1,5 +1,7 @@
 #include "format/records.h"
 
+#include <string.h>
+
 const struct image_traits *image_traits(const struct image_record *image)
 {
     static const struct image_traits traits[IMAGE_KIND_COUNT] = {
@@ -9,8 +11,15 @@ const struct image_traits *image_traits(const struct image_record *image)
         [IMAGE_MODULE] = {.has_stored_names = true, .is_kernel = true},
         [IMAGE_JIT] = {.has_stored_names = true, .is_generated = true},
         [IMAGE_UNMAPPED] = {0},
+        [IMAGE_SCRIPT] = {.has_stored_names = true, .is_generated = true, .is_script = true},
+        [IMAGE_WAIT] = {.has_stored_names = true, .is_wait = true},
     };
     return &traits[image->kind];
+}
+
+bool image_is_label(const struct image_record *image)
+{
+    return image->kind == IMAGE_UNMAPPED && strcmp(image->path, UNMAPPED_PATH) != 0;
 }
 
 const char *event_method_name(enum event_method method)

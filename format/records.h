@@ -10,6 +10,7 @@
 /* The writer cuts longer text, such as a huge command line. */
 #define RECORD_MAX_TEXT 8192
 #define IMAGE_MAX_CONTENTS 65536
+#define NAME_MAX_CODE 65536
 #define CPU_MAX_NUMBER 65535
 #define CPU_UNKNOWN UINT32_MAX
 
@@ -54,6 +55,7 @@ struct event_record {
     enum event_unit unit;
     enum event_measure measure;
     enum event_method method; /* the same for all events of a file */
+    const char *cpus;         /* those that have the event, such as "0-7,16"; empty if all do */
 };
 
 enum run_mode {
@@ -80,15 +82,22 @@ struct run_record {
     const char *host, *cpu_model, *kernel, *architecture, *boot_id;
     const char *simulation; /* the simulator and its cache geometry, in words; empty if sampled */
     bool is_timeless;       /* its samples have no times, and its duration is not the program's own */
+    const char *origin;     /* what an imported run was converted from; empty for one of our own */
+    /* Two runs with the same pairing id and pair number were made back to back. Both are 0 for other runs. */
+    uint64_t pairing_id;
+    uint32_t pair_number;
     uint32_t event_count;
     struct event_record events[RUN_MAX_EVENTS];
 };
 
 enum run_flag {
     RUN_FINISHED = 1 << 0,
-    RUN_EXITED = 1 << 1,    /* exit_status is the command's */
-    RUN_CPU_TIMES = 1 << 2, /* user_ns and system_ns are known */
-    RUN_PARTIAL = 1 << 3,   /* by --delay, --duration or a pause, only part of the command was sampled */
+    RUN_EXITED = 1 << 1,      /* exit_status is the command's */
+    RUN_CPU_TIMES = 1 << 2,   /* user_ns and system_ns are known */
+    RUN_PARTIAL = 1 << 3,     /* by --delay, --duration or a pause, only part of the command was sampled */
+    RUN_KILLED = 1 << 4,      /* a signal ended the command, and exit_status is 128 plus its number */
+    RUN_INTERRUPTED = 1 << 5, /* prec was told to stop while the command ran */
+    RUN_PEAK_MEMORY_IS_BOUND = 1 << 6, /* the true peak is at most peak_memory_bytes */
 };
 
 /* A run's running totals. */
@@ -100,7 +109,8 @@ struct run_status {
     uint64_t lost_side_band; /* dropped map, name and fork records */
     uint64_t throttles;
     uint64_t exit_status;
-    uint64_t clock_shift_us; /* two's complement: how far steps and suspends have moved the wall clock */
+    uint64_t clock_shift_us;    /* two's complement: how far steps and suspends have moved the wall clock */
+    uint64_t peak_memory_bytes; /* the largest resident set of the command or of a child; 0 if unknown */
 };
 
 /* The writer's note of where it last wrote a record. It starts as zero; zero it again after changing the
@@ -116,9 +126,17 @@ enum image_kind {
     IMAGE_KERNEL = 2, /* here and in the next two, offsets are addresses */
     IMAGE_MODULE = 3,
     IMAGE_JIT = 4,      /* code in memory that no file backs, with or without names */
-    IMAGE_UNMAPPED = 5, /* an address in no known mapping; offsets are 0 */
+    IMAGE_UNMAPPED = 5, /* an address in no known mapping, or no address at all; offsets are 0 */
+    IMAGE_SCRIPT = 6,   /* the lines of an interpreter's scripts; an offset is just a number for one */
+    IMAGE_WAIT = 7,     /* what threads wait for: see waits.h */
     IMAGE_KIND_COUNT
 };
+
+/* The path of the IMAGE_UNMAPPED that stands for addresses which we could not place. Any other path is a
+ * label for time that has no address, such as "[kernel]", and reports show it as the function too. */
+#define UNMAPPED_PATH "[unknown]"
+/* In an IMAGE_SCRIPT, the frame above a native stack whose script frames could not be read. */
+#define SCRIPT_UNREAD_OFFSET 0
 
 /* What holds for every image of a kind. */
 struct image_traits {
@@ -127,6 +145,8 @@ struct image_traits {
     bool has_stored_names; /* the recording names its offsets */
     bool is_kernel;
     bool is_generated; /* its code was made at run time */
+    bool is_script;    /* its frames are an interpreter's, woven in among the native ones */
+    bool is_wait;      /* its frames are no code, but say what a thread waited for */
 };
 
 struct image_record {
@@ -140,11 +160,22 @@ struct image_record {
     const uint8_t *contents;
     size_t contents_size;
     struct written_as written;
+    const char *runtime; /* what generated a JIT's code, such as "java"; empty if unknown */
 };
 
 enum thread_flag {
     THREAD_KERNEL = 1 << 0,
     THREAD_IDLE = 1 << 1, /* reports state its samples apart, outside every total */
+};
+
+/* Within a run, a process is known by its pid and its start. Its last record holds, since an exec changes its
+ * command. */
+struct process_record {
+    uint32_t pid, parent_pid;
+    const char *command; /* as typed to a shell; empty if unknown, or not ours to keep */
+    int64_t start_us;    /* from the run's start; negative for one that is older */
+    uint64_t end_us;     /* 0 while it lives */
+    struct written_as written;
 };
 
 struct thread_record {
@@ -154,6 +185,7 @@ struct thread_record {
     const char *name, *process_name, *cgroup;
     struct image_record *application; /* the main executable; NULL if unknown, or for a kernel thread */
     struct written_as written;
+    struct process_record *process; /* NULL if unknown */
 };
 
 /* What lies beyond a stack's outermost frame. */
@@ -176,6 +208,36 @@ struct frame {
     bool is_return; /* the address after a call, so its line is that of offset - 1 */
 };
 
+/* Where the data that a sample touched was found. */
+enum memory_level {
+    LEVEL_UNKNOWN = 0,
+    LEVEL_L1 = 1,
+    LEVEL_FILL_BUFFER = 2,
+    LEVEL_L2 = 3,
+    LEVEL_L3 = 4,
+    LEVEL_OTHER_CACHE = 5,
+    LEVEL_RAM = 6,
+    LEVEL_REMOTE_CACHE = 7,
+    LEVEL_REMOTE_RAM = 8,
+    LEVEL_IO = 9,
+    LEVEL_COUNT
+};
+
+/* All zero where the event does not tell. */
+struct data_access {
+    uint64_t address;
+    uint32_t latency_cycles;
+    enum memory_level level;
+};
+
+static inline bool data_access_is_known(struct data_access data)
+{
+    return data.address || data.latency_cycles || data.level;
+}
+
+struct wait_record;
+
+/* For MEASURE_WALL_TIME, a sample is a stretch of time that starts at time_us and lasts for its weight. */
 struct sample {
     uint64_t time_us; /* since the start of the run; need not be in order */
     struct thread_record *thread;
@@ -186,6 +248,10 @@ struct sample {
     const struct frame *frames; /* the leaf first; at least one */
     size_t frame_count;
     enum stack_end end;
+    /* NULL for a running thread with a stack. The writer adds the wait as the innermost frame, and for a wait
+     * with a gap it ignores the frames. */
+    const struct wait_record *wait;
+    struct data_access data;
 };
 
 /* The function at a range of offsets, in an image with stored names. A function that has several lines is
@@ -195,6 +261,10 @@ struct name_record {
     const char *text;
     const char *file;             /* the function's source file; empty if unknown, and then it has no lines */
     uint32_t line, declared_line; /* of this range, and of the function's definition; 0 if unknown */
+    /* These are of the whole function, where the range is a part of one. The size is 0 if unknown. */
+    uint64_t function_start, function_size;
+    const uint8_t *code; /* its machine code, which the writer stores once a scope; may be empty */
+    size_t code_size;
 };
 
 const struct image_traits *image_traits(const struct image_record *image);
@@ -202,6 +272,14 @@ const struct image_traits *image_traits(const struct image_record *image);
 static inline bool image_has_stored_names(const struct image_record *image)
 {
     return image_traits(image)->has_stored_names;
+}
+
+/* Whether the image is a label, as UNMAPPED_PATH explains. */
+bool image_is_label(const struct image_record *image);
+
+static inline bool run_is_of_wall_time(const struct run_record *run)
+{
+    return run->event_count && run->events[0].measure == MEASURE_WALL_TIME;
 }
 
 static inline enum event_method run_method(const struct run_record *run)

@@ -1,10 +1,7 @@
 #include "format/scope_decoder.h"
 
-#include "format/record_codec.h"
-
 /* Far beyond any real time, and small enough that sums of times cannot overflow. */
 #define MOST_TIME_US (UINT64_C(1) << 53)
-#define MOST_NOTES_IN_BLOCK 64
 
 struct column_reader {
     struct cursor bytes;
@@ -18,16 +15,21 @@ static inline uint64_t column_next(struct column_reader *column)
     return column->last;
 }
 
-/* Returns the number of rows, which is 0 if the section is bad. */
-static size_t open_columns(struct cursor *in, struct column_reader *columns, size_t count, size_t most_rows)
+static void take_columns(struct cursor *in, struct column_reader *columns, size_t count)
 {
-    const uint64_t rows = cursor_varint(in);
     for (size_t i = 0; i < count; i++) {
         columns[i] = (struct column_reader){cursor_blob(in), 0};
         /* With a last byte that ends a varint, only one that is too long can fail. */
         if (!columns[i].bytes.left || columns[i].bytes.at[columns[i].bytes.left - 1] >= 0x80)
             cursor_fail(in);
     }
+}
+
+/* Returns the number of rows, which is 0 if the section is bad. */
+static size_t open_columns(struct cursor *in, struct column_reader *columns, size_t count, size_t most_rows)
+{
+    const uint64_t rows = cursor_varint(in);
+    take_columns(in, columns, count);
     if (rows > most_rows || rows > columns[0].bytes.left)
         cursor_fail(in);
     return in->failed ? 0 : (size_t)rows;
@@ -82,11 +84,27 @@ static bool decode_nodes(struct scope_decoder *scope, struct cursor *in)
     return columns_are_sound(in, columns, NODE_COLUMNS);
 }
 
+static bool decode_accesses(struct scope_decoder *scope, struct cursor *in)
+{
+    struct column_reader columns[SAMPLE_COLUMNS];
+    take_columns(in, columns + SAMPLE_DATA_ADDRESS, SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS);
+    uint64_t address = 0;
+    while (scope->accesses.count < scope->samples.count) {
+        address += zigzag_decode(column_next(&columns[SAMPLE_DATA_ADDRESS]));
+        const uint64_t latency = column_next(&columns[SAMPLE_LATENCY]),
+                       level = column_next(&columns[SAMPLE_LEVEL]);
+        vector_push(&scope->accesses,
+                    (struct data_access){address, (uint32_t)latency,
+                                         level < LEVEL_COUNT ? (enum memory_level)level : LEVEL_UNKNOWN});
+    }
+    return columns_are_sound(in, columns + SAMPLE_DATA_ADDRESS, SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS);
+}
+
 static bool decode_samples(struct scope_decoder *scope, struct cursor *in)
 {
     struct column_reader columns[SAMPLE_COLUMNS];
     uint64_t time_us = 0, weights[RUN_MAX_EVENTS] = {0};
-    const size_t rows = open_columns(in, columns, SAMPLE_COLUMNS, BLOCK_MOST_ROWS);
+    const size_t rows = open_columns(in, columns, SAMPLE_DATA_ADDRESS, BLOCK_MOST_ROWS);
     vector_reserve(&scope->samples, rows);
     for (size_t row = 0; row < rows; row++) {
         time_us += zigzag_decode(column_next(&columns[SAMPLE_TIME]));
@@ -106,7 +124,7 @@ static bool decode_samples(struct scope_decoder *scope, struct cursor *in)
                                    (uint32_t)cpu - 1, (uint32_t)event, (uint32_t)node};
     }
     scope->samples.count = rows;
-    return columns_are_sound(in, columns, SAMPLE_COLUMNS);
+    return columns_are_sound(in, columns, SAMPLE_DATA_ADDRESS) && (!in->left || decode_accesses(scope, in));
 }
 
 static bool decode_record(struct scope_decoder *scope, enum section section, struct cursor *in)
@@ -125,17 +143,24 @@ static bool decode_record(struct scope_decoder *scope, enum section section, str
         return zigzag_encode(scope->status.clock_shift_us) <= MOST_TIME_US;
     case SECTION_NOTES:
         vector_push(&scope->notes, record_decode_note(in, &scope->block_texts));
-        return scope->notes.count <= MOST_NOTES_IN_BLOCK;
+        return scope->notes.count <= BLOCK_MOST_NOTES;
     case SECTION_IMAGES:
         vector_resize(&scope->images, scope->images.count + 1);
         record_decode_image(in, &scope->texts, vector_last(&scope->images));
         return scope->images.count <= SCOPE_MOST_IMAGES;
     case SECTION_THREADS: {
         struct stored_thread thread;
-        record_decode_thread(in, &scope->texts, &thread.record, &thread.application);
+        record_decode_thread(in, &scope->texts, &thread.record, &thread.links);
         vector_push(&scope->threads, thread);
         return scope->threads.count <= SCOPE_MOST_ENTRIES &&
-               (thread.application == NO_ID || thread.application < scope->images.count);
+               (thread.links.application == NO_ID || thread.links.application < scope->images.count);
+    }
+    case SECTION_PROCESSES: {
+        struct process_record process;
+        record_decode_process(in, &scope->block_texts, &process);
+        vector_push(&scope->processes, process);
+        return zigzag_encode((uint64_t)process.start_us) <= 2 * MOST_TIME_US &&
+               process.end_us <= MOST_TIME_US;
     }
     default: {
         struct stored_name name;
@@ -179,6 +204,7 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, con
         scope_decoder_free(scope);
     scope->begins_scope = kind == BLOCK_RUN;
     scope->notes.count = scope->names.count = scope->samples.count = 0;
+    scope->accesses.count = scope->processes.count = 0;
     interner_free(&scope->block_texts);
 
     uint64_t last_section = 0;
@@ -187,8 +213,8 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, con
         struct cursor body = cursor_blob(&in);
         if (in.failed)
             return DECODED_BADLY;
-        if (!section || section > SECTION_SAMPLES) {
-            if (tag & 1)
+        if (section == SECTION_NEEDS || section >= SECTION_COUNT) {
+            if (section == SECTION_NEEDS ? cursor_varint(&body) & ~(uint64_t)NEEDS_KNOWN : tag & 1)
                 return DECODED_TOO_NEW;
             continue;
         }
@@ -210,6 +236,8 @@ void scope_decoder_free(struct scope_decoder *scope)
     vector_free(&scope->notes);
     vector_free(&scope->names);
     vector_free(&scope->samples);
+    vector_free(&scope->accesses);
+    vector_free(&scope->processes);
     vector_free(&scope->last_offsets);
     interner_free(&scope->texts);
     interner_free(&scope->block_texts);

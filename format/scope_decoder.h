@@ -4,11 +4,11 @@
 
 #include "base/interner.h"
 #include "format/layout.h"
-#include "format/records.h"
+#include "format/record_codec.h"
 
 struct stored_thread {
-    struct thread_record record; /* without its application pointer */
-    uint32_t application;        /* an image, or NO_ID */
+    struct thread_record record; /* without its pointers */
+    struct thread_links links;
 };
 
 struct stored_frame {
@@ -48,6 +48,8 @@ struct scope_decoder {
     VECTOR(const char *) notes;
     VECTOR(struct stored_name) names;
     VECTOR(struct stored_sample) samples;
+    VECTOR(struct data_access) accesses; /* one for each sample, or none */
+    VECTOR(struct process_record) processes;
 
     struct interner texts, block_texts;
     VECTOR(uint64_t) last_offsets; /* by image */

@@ -22,10 +22,12 @@ uint32_t scope_add_thread(struct scope_encoder *scope, const byte_buffer *record
     return scope->thread_count++;
 }
 
-size_t scope_sample_bound(const struct sample *sample)
+size_t scope_sample_bound(const struct scope_encoder *scope, const struct sample *sample)
 {
     const size_t id_bytes = 3;
-    return (size_t)SAMPLE_COLUMNS * VARINT_MAX_BYTES +
+    const size_t rows_to_fill =
+        !scope->has_data && data_access_is_known(sample->data) ? scope->sample_rows : 0;
+    return rows_to_fill * (SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS) + (size_t)SAMPLE_COLUMNS * VARINT_MAX_BYTES +
            sample->frame_count * (3 * id_bytes + VARINT_MAX_BYTES);
 }
 
@@ -88,6 +90,20 @@ static uint32_t add_stack(struct scope_encoder *scope, const struct sample *samp
     return node - STACK_END_COUNT;
 }
 
+/* The rows before the block's first access get theirs only now, so that other recordings pay nothing. */
+static void add_data(struct scope_encoder *scope, struct data_access data)
+{
+    struct column *columns = scope->sample_columns;
+    for (size_t row = 0; !scope->has_data && row < scope->sample_rows; row++)
+        for (size_t column = SAMPLE_DATA_ADDRESS; column < SAMPLE_COLUMNS; column++)
+            column_add(&columns[column], 0);
+    scope->has_data = true;
+    column_add(&columns[SAMPLE_DATA_ADDRESS], zigzag_encode(data.address - scope->last_data_address));
+    column_add(&columns[SAMPLE_LATENCY], data.latency_cycles);
+    column_add(&columns[SAMPLE_LEVEL], data.level);
+    scope->last_data_address = data.address;
+}
+
 void scope_add_sample(struct scope_encoder *scope, const struct sample *sample, frame_observer *new_frame,
                       void *context)
 {
@@ -105,6 +121,8 @@ void scope_add_sample(struct scope_encoder *scope, const struct sample *sample, 
         column_add(&columns[SAMPLE_NODE], 2 * (uint64_t)(node - scope->nodes_sampled) + 1);
         scope->nodes_sampled = node + 1;
     }
+    if (scope->has_data || data_access_is_known(sample->data))
+        add_data(scope, sample->data);
     scope->last_time_us = sample->time_us;
     scope->last_weights[sample->event] = sample->weight;
     scope->sample_rows++;
@@ -121,7 +139,8 @@ static size_t column_bytes(const struct column *columns, size_t count)
 size_t scope_pending_bytes(const struct scope_encoder *scope)
 {
     return scope->note_records.count + scope->image_records.count + scope->thread_records.count +
-           scope->name_records.count + column_bytes(scope->frame_columns, FRAME_COLUMNS) +
+           scope->name_records.count + scope->process_records.count +
+           column_bytes(scope->frame_columns, FRAME_COLUMNS) +
            column_bytes(scope->node_columns, NODE_COLUMNS) +
            column_bytes(scope->sample_columns, SAMPLE_COLUMNS);
 }
@@ -132,6 +151,14 @@ bool scope_is_full(const struct scope_encoder *scope)
            scope->record_bytes >= FULL_RECORD_BYTES;
 }
 
+void scope_take_needs(const struct scope_encoder *scope, struct payload *payload)
+{
+    CLEANUP(buffer_free) byte_buffer needs = {0};
+    if (scope->needs)
+        buffer_varint(&needs, scope->needs);
+    payload_add_records(payload, SECTION_NEEDS, &needs);
+}
+
 void scope_take_pending(struct scope_encoder *scope, struct payload *payload)
 {
     payload_add_records(payload, SECTION_NOTES, &scope->note_records);
@@ -140,9 +167,12 @@ void scope_take_pending(struct scope_encoder *scope, struct payload *payload)
     payload_add_records(payload, SECTION_NAMES, &scope->name_records);
     payload_add_columns(payload, SECTION_FRAMES, scope->frame_rows, scope->frame_columns, FRAME_COLUMNS);
     payload_add_columns(payload, SECTION_NODES, scope->node_rows, scope->node_columns, NODE_COLUMNS);
-    payload_add_columns(payload, SECTION_SAMPLES, scope->sample_rows, scope->sample_columns, SAMPLE_COLUMNS);
+    payload_add_columns(payload, SECTION_SAMPLES, scope->sample_rows, scope->sample_columns,
+                        scope->has_data ? SAMPLE_COLUMNS : SAMPLE_DATA_ADDRESS);
+    payload_add_records(payload, SECTION_PROCESSES, &scope->process_records);
+    scope->has_data = false;
     scope->frame_rows = scope->node_rows = scope->sample_rows = 0;
-    scope->last_time_us = 0;
+    scope->last_time_us = scope->last_data_address = 0;
     memset(scope->last_weights, 0, sizeof scope->last_weights);
 }
 
@@ -166,6 +196,7 @@ void scope_free(struct scope_encoder *scope)
     buffer_free(&scope->image_records);
     buffer_free(&scope->thread_records);
     buffer_free(&scope->name_records);
+    buffer_free(&scope->process_records);
     free_columns(scope->frame_columns, FRAME_COLUMNS);
     free_columns(scope->node_columns, NODE_COLUMNS);
     free_columns(scope->sample_columns, SAMPLE_COLUMNS);

@@ -32,12 +32,14 @@ struct scope_encoder {
     uint32_t thread_count, frame_count;
     uint32_t nodes_sampled; /* one more than the highest node that a sample has had, less STACK_END_COUNT */
     size_t record_bytes;
+    uint32_t needs; /* enum need; said in every block from when it is known */
 
     /* What the next block will hold. */
-    byte_buffer note_records, image_records, thread_records, name_records;
+    byte_buffer note_records, image_records, thread_records, name_records, process_records;
     struct column frame_columns[FRAME_COLUMNS], node_columns[NODE_COLUMNS], sample_columns[SAMPLE_COLUMNS];
     size_t frame_rows, node_rows, sample_rows;
-    uint64_t last_time_us, last_weights[RUN_MAX_EVENTS];
+    uint64_t last_time_us, last_weights[RUN_MAX_EVENTS], last_data_address;
+    bool has_data; /* some pending sample has */
 };
 
 /* Each takes an encoded record; the first two return its id. */
@@ -45,7 +47,7 @@ uint32_t scope_add_image(struct scope_encoder *scope, const byte_buffer *record)
 uint32_t scope_add_thread(struct scope_encoder *scope, const byte_buffer *record);
 
 /* The most that scope_add_sample adds to scope_pending_bytes. */
-size_t scope_sample_bound(const struct sample *sample);
+size_t scope_sample_bound(const struct scope_encoder *scope, const struct sample *sample);
 
 typedef void frame_observer(void *context, const struct frame *frame);
 
@@ -57,7 +59,8 @@ size_t scope_pending_bytes(const struct scope_encoder *scope);
 /* Whether the tables have reached the size that bounds the writer's memory. */
 bool scope_is_full(const struct scope_encoder *scope);
 
-/* Moves what is pending into the payload. */
+/* These two move what is pending into the payload. The needs are a block's first section. */
+void scope_take_needs(const struct scope_encoder *scope, struct payload *payload);
 void scope_take_pending(struct scope_encoder *scope, struct payload *payload);
 
 /* Leaves it all zero. */

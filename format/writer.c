@@ -6,13 +6,16 @@
 #include "format/record_codec.h"
 #include "format/ring_output.h"
 #include "format/scope_encoder.h"
+#include "format/waits.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 
-#define MOST_NOTES 16
+#define MOST_NOTES 1000
+/* Every scope repeats the first notes, so that a wrapped ring keeps them. The others are written once. */
+#define REPEATED_NOTES 16
 #define MOST_NOTE_BYTES 1024
 /* A reader decodes a block at a time, and these stay in its cache. */
 #define USUAL_BLOCK_ROWS 16384
@@ -28,12 +31,16 @@ struct writer {
     uint64_t scope_serial;
     struct name_queue names;
     byte_buffer record;
+    struct image_record waits_image;
+    VECTOR(struct frame) frames; /* of a sample, with its wait */
+    const struct wait_record *wait;
 
     uint32_t run_number;
     bool run_open;
     enum event_method method;
     byte_buffer run_record, event_records;
-    text_vector notes;
+    uint32_t run_needs;
+    struct interner notes;
     size_t notes_written;
     struct run_status status;
 
@@ -68,6 +75,7 @@ static void add_copy(struct writer *writer, enum section section, const byte_buf
 
 static void write_block(struct writer *writer, enum block_kind kind)
 {
+    scope_take_needs(&writer->scope, &writer->payload);
     if (kind == BLOCK_RUN) {
         add_copy(writer, SECTION_RUN, &writer->run_record);
         add_copy(writer, SECTION_EVENTS, &writer->event_records);
@@ -91,9 +99,9 @@ static void begin_scope(struct writer *writer, size_t extra_bytes)
     static atomic_size_t last_serial;
     writer->scope_serial = ++last_serial;
     scope_free(&writer->scope);
-    vector_each(note, &writer->notes)
-        record_encode_note(&writer->scope.note_records, *note);
-    writer->notes_written = writer->notes.count;
+    writer->scope.needs = writer->run_needs;
+    for (size_t i = 0; i < MIN(writer->notes_written, REPEATED_NOTES); i++)
+        record_encode_note(&writer->scope.note_records, writer->notes.entries.items[i].bytes);
 
     const size_t run_bytes =
         writer->run_record.count + writer->event_records.count + writer->scope.note_records.count;
@@ -134,7 +142,7 @@ static bool make_room(struct writer *writer, size_t bytes)
     return false;
 }
 
-/* The three place_ functions return false as make_room does. */
+/* The place_ functions return false as make_room does. */
 static bool place_image(struct writer *writer, struct image_record *image)
 {
     if (image->written.scope == writer->scope_serial)
@@ -145,20 +153,39 @@ static bool place_image(struct writer *writer, struct image_record *image)
         return false;
     image->written =
         (struct written_as){writer->scope_serial, scope_add_image(&writer->scope, &writer->record)};
+    if (image_traits(image)->is_script)
+        writer->scope.needs |= NEED_SCRIPT_FRAMES;
     if (writer->options.image_used)
         writer->options.image_used(writer->options.context, image, writer->ring.next.segment);
     return true;
 }
 
+static bool place_process(struct writer *writer, struct process_record *process)
+{
+    if (process->written.scope == writer->scope_serial)
+        return true;
+    writer->record.count = 0;
+    record_encode_process(&writer->record, process);
+    if (!make_room(writer, writer->record.count))
+        return false;
+    buffer_bytes(&writer->scope.process_records, writer->record.items, writer->record.count);
+    process->written.scope = writer->scope_serial;
+    return true;
+}
+
 static bool place_thread(struct writer *writer, struct thread_record *thread)
 {
+    if (thread->process && !place_process(writer, thread->process))
+        return false;
     if (thread->written.scope == writer->scope_serial)
         return true;
     if (thread->application && !place_image(writer, thread->application))
         return false;
     writer->record.count = 0;
     record_encode_thread(&writer->record, thread,
-                         thread->application ? thread->application->written.id : NO_ID);
+                         (struct thread_links){thread->application ? thread->application->written.id : NO_ID,
+                                               thread->process != NULL,
+                                               thread->process ? thread->process->start_us : 0});
     if (!make_room(writer, writer->record.count))
         return false;
     thread->written =
@@ -169,8 +196,19 @@ static bool place_thread(struct writer *writer, struct thread_record *thread)
 static void queue_name(void *context, const struct frame *frame)
 {
     struct writer *writer = context;
-    if (writer->options.find_name && image_has_stored_names(frame->image))
-        name_queue_add(&writer->names, frame);
+    if (frame->image != &writer->waits_image) {
+        if (writer->options.find_name && image_has_stored_names(frame->image))
+            name_queue_add(&writer->names, frame);
+    } else if (frame->offset >= WAIT_OFFSETS) {
+        const struct name_record name = wait_to_name(writer->wait);
+        record_encode_name(&writer->scope.name_records, frame->image->written.id, &name);
+    }
+}
+
+static size_t name_bound(const struct name_record *name)
+{
+    return (name->text ? strnlen(name->text, RECORD_MAX_TEXT) : 0) +
+           (name->file ? strnlen(name->file, RECORD_MAX_TEXT) : 0) + name->code_size + 10 * VARINT_MAX_BYTES;
 }
 
 static bool place_sample(struct writer *writer, const struct sample *sample)
@@ -178,7 +216,12 @@ static bool place_sample(struct writer *writer, const struct sample *sample)
     for (size_t i = 0; i < sample->frame_count; i++)
         if (!place_image(writer, sample->frames[i].image))
             return false;
-    if (!place_thread(writer, sample->thread) || !make_room(writer, scope_sample_bound(sample)))
+    const size_t wait_bytes = writer->wait
+                                  ? name_bound(&(struct name_record){.text = writer->wait->object,
+                                                                     .file = writer->wait->holder_name})
+                                  : 0;
+    if (!place_thread(writer, sample->thread) ||
+        !make_room(writer, scope_sample_bound(&writer->scope, sample) + wait_bytes))
         return false;
     scope_add_sample(&writer->scope, sample, queue_name, writer);
     writer->status.samples += sample->count;
@@ -193,19 +236,45 @@ static bool place_sample(struct writer *writer, const struct sample *sample)
 static void add_name(void *context, struct image_record *image, const struct name_record *name)
 {
     struct writer *writer = context;
-    const size_t most_bytes = strnlen(name->text, RECORD_MAX_TEXT) +
-                              (name->file ? strnlen(name->file, RECORD_MAX_TEXT) : 0) + 7 * VARINT_MAX_BYTES;
+    struct name_record fitting = *name;
+    if (fitting.code_size > MIN(NAME_MAX_CODE, writer->ring.header.segment_bytes / 4))
+        fitting.code_size = 0;
     for (int tries = 0; tries < TRIES; tries++) {
-        if (place_image(writer, image) && make_room(writer, most_bytes)) {
-            record_encode_name(&writer->scope.name_records, image->written.id, name);
+        if (place_image(writer, image) && make_room(writer, name_bound(&fitting))) {
+            record_encode_name(&writer->scope.name_records, image->written.id, &fitting);
             return;
         }
     }
 }
 
+static void add_wait_frame(struct writer *writer, struct sample *sample)
+{
+    const size_t callers = sample->wait->gap ? 0 : sample->frame_count;
+    vector_resize(&writer->frames, callers + 1);
+    writer->frames.items[0] =
+        (struct frame){.image = &writer->waits_image, .offset = wait_offset(sample->wait)};
+    if (callers)
+        memcpy(writer->frames.items + 1, sample->frames, callers * sizeof *sample->frames);
+    else
+        sample->end = STACK_FLAT;
+    sample->frames = writer->frames.items;
+    sample->frame_count = writer->frames.count;
+}
+
+void writer_add_process(struct writer *writer, struct process_record *process)
+{
+    for (int tries = 0; tries < TRIES && writer->run_open; tries++)
+        if (place_process(writer, process))
+            return;
+}
+
 struct error *writer_add_sample(struct writer *writer, const struct sample *sample)
 {
     struct sample fitting = *sample;
+    writer->wait =
+        sample->wait && (sample->wait->state != STATE_RUNNING || sample->wait->gap) ? sample->wait : NULL;
+    if (writer->wait)
+        add_wait_frame(writer, &fitting);
     for (int tries = 1; !writer->failure; tries++) {
         if (fitting.frame_count > STACK_MAX_FRAMES || (tries > TRIES && fitting.frame_count > 1)) {
             fitting.frame_count = tries > TRIES ? fitting.frame_count / 2 : STACK_MAX_FRAMES;
@@ -237,8 +306,11 @@ struct error *writer_open(int fd, const struct writer_options *options, struct w
     TRY(writer_lock(fd));
     TRY(ring_output_open(&ring, fd, options->ring_bytes, options->append));
     *writer = memory_new(1, sizeof **writer);
-    **writer = (struct writer){
-        .options = *options, .ring = ring, .run_number = ring.earlier_run, .method = ring.earlier_method};
+    **writer = (struct writer){.options = *options,
+                               .ring = ring,
+                               .run_number = ring.earlier_run,
+                               .method = ring.earlier_method,
+                               .waits_image = {.kind = IMAGE_WAIT, .path = WAITS_IMAGE_PATH}};
     return NULL;
 }
 
@@ -258,6 +330,7 @@ struct error *writer_begin_run(struct writer *writer, const struct run_record *r
         return outcome(writer);
     TRY(writer_check_method(writer, run_method(run)));
     writer->method = run_method(run);
+    writer->run_needs = run_is_of_wall_time(run) ? NEED_WALL_TIME : 0;
     writer->run_open = true;
     writer->run_record.count = writer->event_records.count = 0;
     record_encode_run(&writer->run_record, ++writer->run_number, run);
@@ -270,14 +343,21 @@ struct error *writer_begin_run(struct writer *writer, const struct run_record *r
 
 void writer_add_note(struct writer *writer, const char *text)
 {
-    char *note = memory_copy(text, strnlen(text, MOST_NOTE_BYTES));
-    bool is_wanted = writer->notes.count < MOST_NOTES;
-    vector_each(known, &writer->notes)
-        is_wanted &= strcmp(*known, note) != 0;
-    if (is_wanted)
-        vector_push(&writer->notes, note);
-    else
-        free(note);
+    if (writer->notes.entries.count >= MOST_NOTES)
+        text = "There were too many notes to keep, so the later ones are left out.";
+    interner_add(&writer->notes, text, strnlen(text, MOST_NOTE_BYTES));
+}
+
+static void write_notes(struct writer *writer)
+{
+    while (writer->notes_written < writer->notes.entries.count && !writer->failure) {
+        const struct interned *note = &writer->notes.entries.items[writer->notes_written];
+        if (!make_room(writer, note->size + 2 * VARINT_MAX_BYTES))
+            continue;
+        record_encode_note(&writer->scope.note_records, note->bytes);
+        if (++writer->notes_written % BLOCK_MOST_NOTES == 0)
+            write_block(writer, BLOCK_DATA);
+    }
 }
 
 static struct error *flush(struct writer *writer, const struct run_status *status, uint64_t extra_flags)
@@ -286,10 +366,7 @@ static struct error *flush(struct writer *writer, const struct run_status *statu
         return outcome(writer);
     if (writer->options.find_name)
         name_queue_resolve(&writer->names, &writer->options, &writer->scope_serial, add_name, writer);
-    if (make_room(writer,
-                  (writer->notes.count - writer->notes_written) * (MOST_NOTE_BYTES + VARINT_MAX_BYTES)))
-        while (writer->notes_written < writer->notes.count)
-            record_encode_note(&writer->scope.note_records, writer->notes.items[writer->notes_written++]);
+    write_notes(writer);
     const struct run_status before = writer->status;
     writer->status = *status;
     writer->status.samples = before.samples;
@@ -310,7 +387,8 @@ struct error *writer_end_run(struct writer *writer, const struct run_status *sta
     struct error *error = flush(writer, status, RUN_FINISHED);
     writer->run_open = false;
     name_queue_free(&writer->names);
-    text_vector_free(&writer->notes);
+    interner_free(&writer->notes);
+    writer->notes_written = 0;
     return error;
 }
 
@@ -339,7 +417,8 @@ struct error *writer_close(struct writer *writer)
     buffer_free(&writer->record);
     buffer_free(&writer->run_record);
     buffer_free(&writer->event_records);
-    text_vector_free(&writer->notes);
+    interner_free(&writer->notes);
+    vector_free(&writer->frames);
     free(writer);
     return error;
 }

@@ -53,8 +53,11 @@ MUST_CHECK struct error *writer_begin_run(struct writer *writer, const struct ru
  * Updates their `written`. An exact run fails here where any other would wrap. */
 MUST_CHECK struct error *writer_add_sample(struct writer *writer, const struct sample *sample);
 
+/* Writes a process that has changed, as at its exit, without waiting for a sample of it. */
+void writer_add_process(struct writer *writer, struct process_record *process);
+
 /* A whole sentence on something that limits trust in this run, with its remedy. Every report repeats it.
- * A repeated note is stored once, and only the first 16 of a run are. */
+ * A repeated note is stored once. Past 1,000 in a run, one note says that the rest are left out. */
 void writer_add_note(struct writer *writer, const char *text);
 
 /* Writes what is pending. Call it at least every second. */

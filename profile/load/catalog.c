@@ -46,6 +46,7 @@ static uint32_t add_image(struct profile *profile, uint32_t recording, const str
     struct profile_image image = {
         .record = *record, .recording = recording, .is_system = is_system_image(record)};
     image.record.path = keep(profile, record->path);
+    image.record.runtime = keep(profile, record->runtime);
     image.record.contents = memory_copy(record->contents, record->contents_size);
     image.name = text_basename(image.record.path);
     vector_push(&profile->images, image);
@@ -72,6 +73,34 @@ static uint32_t find_image(struct profile *profile, uint32_t recording, const st
     return *key_slot(keys, KEY(record->kind, build, name)) = id;
 }
 
+static struct name_record keep_name(struct profile *profile, const struct name_record *name)
+{
+    struct name_record kept = *name;
+    kept.text = keep(profile, name->text);
+    kept.file = keep(profile, name->file);
+    struct interner *texts = &profile->private->texts;
+    const uint32_t code = name->code_size ? interner_add(texts, name->code, name->code_size) : NO_ID;
+    kept.code = code == NO_ID ? NULL : (const uint8_t *)texts->entries.items[code].bytes;
+    return kept;
+}
+
+static void add_name(struct profile *profile, struct offset_space *space, const struct name_record *name)
+{
+    const uint32_t id = id_map_intern(&space->name_ids, name->start, space->names.count);
+    if (id == space->names.count)
+        vector_resize(&space->names, id + 1);
+    space->names.items[id] = keep_name(profile, name);
+    if (name->code_size) {
+        id_map_put(&space->function_ids, name->function_start, (uint32_t)space->functions.count);
+        vector_push(&space->functions, space->names.items[id]);
+    }
+}
+
+static bool holds_waits(const struct profile *profile, const struct offset_space *space)
+{
+    return image_traits(&profile->images.items[space->image].record)->is_wait;
+}
+
 uint32_t catalog_space(struct profile *profile, uint32_t recording, const struct image_record *record)
 {
     struct profile_private *private = profile->private;
@@ -82,6 +111,9 @@ uint32_t catalog_space(struct profile *profile, uint32_t recording, const struct
     if (*id == NO_ID) {
         *id = (uint32_t) private->spaces.count;
         vector_push(&private->spaces, (struct offset_space){.image = image});
+        if (image_is_label(record))
+            add_name(profile, vector_last(&private->spaces),
+                     &(struct name_record){0, UINT64_MAX, record->path, .file = ""});
     }
     return *id;
 }
@@ -89,12 +121,17 @@ uint32_t catalog_space(struct profile *profile, uint32_t recording, const struct
 void catalog_name(struct profile *profile, uint32_t space_id, const struct name_record *name)
 {
     struct offset_space *space = &profile->private->spaces.items[space_id];
-    const uint32_t id = id_map_intern(&space->name_ids, name->start, space->names.count);
-    if (id == space->names.count)
-        vector_resize(&space->names, id + 1);
-    space->names.items[id] = (struct name_record){
-        name->start, name->size,         keep(profile, name->text), keep(profile, name->file),
-        name->line,  name->declared_line};
+    if (!holds_waits(profile, space))
+        add_name(profile, space, name);
+    else if (id_map_intern(&profile->wait_name_ids, name->start / WAIT_OFFSETS, profile->wait_names.count) ==
+             profile->wait_names.count)
+        vector_push(&profile->wait_names, keep_name(profile, name));
+}
+
+const struct name_record *catalog_code(const struct offset_space *space, uint64_t function_start)
+{
+    const uint32_t id = id_map_get(&space->function_ids, function_start);
+    return id == NO_ID ? NULL : &space->functions.items[id];
 }
 
 uint32_t catalog_location(struct profile *profile, uint32_t space_id, uint64_t offset, bool is_return)
@@ -106,6 +143,10 @@ uint32_t catalog_location(struct profile *profile, uint32_t space_id, uint64_t o
                     (struct location){
                         .image = space->image, .offset = offset, .address = offset, .is_return = is_return});
         vector_push(&profile->private->location_spaces, space_id);
+        if (holds_waits(profile, space)) {
+            const struct wait_record wait = wait_from_offset(offset);
+            add_name(profile, space, &(struct name_record){offset, 1, wait_frame_name(&wait), .file = ""});
+        }
     }
     return id;
 }
@@ -124,20 +165,42 @@ uint32_t catalog_application(struct profile *profile, uint32_t image, const stru
     return *id;
 }
 
-uint32_t catalog_thread(struct profile *profile, uint32_t run, uint32_t application,
-                        const struct thread_record *thread)
+static uint32_t find_process(struct profile *profile, uint32_t run, uint32_t pid, int64_t start_us)
 {
+    uint32_t *id = key_slot(&profile->private->process_keys, KEY(id_pair(run, pid), (uint64_t)start_us));
+    if (*id == NO_ID) {
+        *id = (uint32_t)profile->processes.count;
+        vector_push(&profile->processes,
+                    (struct profile_process){run, {.pid = pid, .command = "", .start_us = start_us}});
+    }
+    return *id;
+}
+
+void catalog_process(struct profile *profile, uint32_t run, const struct process_record *process)
+{
+    const uint32_t id = find_process(profile, run, process->pid, process->start_us);
+    profile->processes.items[id].record = *process;
+    profile->processes.items[id].record.command = keep(profile, process->command);
+}
+
+uint32_t catalog_thread(struct profile *profile, uint32_t run, uint32_t application,
+                        const struct stored_thread *stored)
+{
+    const struct thread_record *thread = &stored->record;
+    const uint32_t process = stored->links.has_process
+                                 ? find_process(profile, run, thread->pid, stored->links.process_start_us)
+                                 : NO_ID;
     uint32_t *id = key_slot(&profile->private->thread_keys,
                             KEY(id_pair(run, application), id_pair(thread->pid, thread->tid),
                                 text_id(profile, thread->name), text_id(profile, thread->process_name),
-                                text_id(profile, thread->cgroup)));
+                                text_id(profile, thread->cgroup), process));
     if (*id == NO_ID) {
         *id = (uint32_t)profile->threads.count;
         vector_push(&profile->threads,
                     (struct profile_thread){run, application, thread->pid, thread->tid, thread->own_pid,
                                             thread->flags, keep(profile, thread->name),
                                             keep(profile, thread->process_name),
-                                            keep(profile, thread->cgroup)});
+                                            keep(profile, thread->cgroup), process});
     }
     return *id;
 }
@@ -152,12 +215,14 @@ uint32_t catalog_run(struct profile *profile, uint32_t recording, uint32_t numbe
                 (struct profile_run){
                     .recording = recording, .number = number, .record = *record, .from_unix_us = UINT64_MAX});
     struct run_record *run = &vector_last(&profile->runs)->record;
-    const char **const texts[] = {&run->command, &run->target,       &run->host,    &run->cpu_model,
-                                  &run->kernel,  &run->architecture, &run->boot_id, &run->simulation};
+    const char **const texts[] = {&run->command,   &run->target,     &run->host,
+                                  &run->cpu_model, &run->kernel,     &run->architecture,
+                                  &run->boot_id,   &run->simulation, &run->origin};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = keep(profile, *texts[i]);
     for (struct event_record *event = run->events; event < run->events + run->event_count; event++) {
         event->name = keep(profile, event->name);
+        event->cpus = keep(profile, event->cpus);
         event->generic = keep(profile, event->generic);
         event->description = keep(profile, event->description);
     }
@@ -201,9 +266,9 @@ uint32_t catalog_function(struct profile *profile, uint32_t image, const char *n
 void catalog_free(struct profile *profile)
 {
     struct profile_private *private = profile->private;
-    struct key_table *const tables[] = {&private->image_keys, &private->space_keys,
+    struct key_table *const tables[] = {&private->image_keys,       &private->space_keys,
                                         &private->application_keys, &private->thread_keys,
-                                        &private->function_keys};
+                                        &private->process_keys,     &private->function_keys};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         interner_free(&tables[i]->keys);
         vector_free(&tables[i]->ids);
@@ -213,6 +278,8 @@ void catalog_free(struct profile *profile)
         id_map_free(&space->locations[1]);
         id_map_free(&space->name_ids);
         vector_free(&space->names);
+        id_map_free(&space->function_ids);
+        vector_free(&space->functions);
     }
     vector_each(image, &profile->images)
         free((void *)image->record.contents);
@@ -228,5 +295,8 @@ void catalog_free(struct profile *profile)
     vector_free(&profile->images);
     vector_free(&profile->applications);
     vector_free(&profile->threads);
+    vector_free(&profile->processes);
+    vector_free(&profile->wait_names);
+    id_map_free(&profile->wait_name_ids);
     vector_free(&profile->runs);
 }

@@ -58,8 +58,8 @@ static struct error *explain_unopened(const char *path, int errnum, bool is_defa
         return error_advise(error_system(errnum, "cannot open %s", path),
                             "Run as the user who recorded it, or have that user share it");
     const char *foreign =
-        !is_default                          ? ""
-        : access("perf.data", F_OK) == 0     ? " (perf.data is perf's, which prec does not read)"
+        !is_default                      ? ""
+        : access("perf.data", F_OK) == 0 ? " (perf.data is perf's: convert it with prec --import perf.data)"
         : access("oprofile_data", F_OK) == 0 ? " (oprofile_data is OProfile's, which prec does not read)"
                                              : "";
     if (strcmp(text_basename(path), "previous.prec") == 0)

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #define MOST_RUNS 100000
-#define MOST_NOTES_IN_RUN 64
+#define MOST_NOTES_IN_RUN 1024
 #define FETCH_AHEAD_SAMPLES 16
 
 /* The samples of one node of the scope, in the first context that it was seen in. Most samples are summed
@@ -27,7 +27,7 @@ struct loader {
     struct event_map events; /* of the run being read */
     bool takes_run, has_run;
     struct interner context_ids, idle_cell_ids;
-    struct id_map cell_ids;
+    struct id_map cell_ids, notes;
     VECTOR(struct node_sum) node_sums;
     struct interner unselected_events;
     VECTOR(struct amount) unselected_sums;
@@ -81,12 +81,12 @@ static void update_run(struct loader *loader, const struct input *input)
     run->from_unix_us = MIN(run->from_unix_us, now_us);
     run->to_unix_us = MAX(run->to_unix_us, now_us);
     vector_each(note, &scope->notes) {
-        const char *kept = interner_keep(&loader->profile->private->texts, *note);
-        bool is_new = run->notes.count < MOST_NOTES_IN_RUN;
-        vector_each(known, &run->notes)
-            is_new &= *known != kept;
-        if (is_new)
-            vector_push(&run->notes, kept);
+        struct interner *texts = &loader->profile->private->texts;
+        const uint32_t text = interner_add_text(texts, *note);
+        const size_t known = loader->notes.count;
+        id_map_put(&loader->notes, id_pair(loader->map.run, text), 0);
+        if (loader->notes.count > known && run->notes.count < MOST_NOTES_IN_RUN)
+            vector_push(&run->notes, texts->entries.items[text].bytes);
     }
 }
 
@@ -273,6 +273,7 @@ static void loader_free(struct loader *loader)
     interner_free(&loader->context_ids);
     interner_free(&loader->idle_cell_ids);
     id_map_free(&loader->cell_ids);
+    id_map_free(&loader->notes);
     vector_free(&loader->node_sums);
     interner_free(&loader->unselected_events);
     vector_free(&loader->unselected_sums);

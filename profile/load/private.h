@@ -11,6 +11,8 @@ struct offset_space {
     struct id_map locations[2]; /* by offset: exact addresses, and return addresses */
     VECTOR(struct name_record) names;
     struct id_map name_ids;
+    VECTOR(struct name_record) functions; /* those of the names that have code */
+    struct id_map function_ids;           /* by function_start */
 };
 
 /* Keys that are made of several fields, each with the id of its entry in the profile. */
@@ -27,7 +29,7 @@ struct profile_private {
     struct interner texts;
     VECTOR(struct offset_space) spaces;
     id_vector location_spaces;
-    struct key_table image_keys, space_keys, application_keys, thread_keys, function_keys;
+    struct key_table image_keys, space_keys, application_keys, thread_keys, process_keys, function_keys;
     struct id_map file_ids; /* by the path's id in texts */
     inline_chain chain;
 };

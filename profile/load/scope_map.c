@@ -23,7 +23,7 @@ void scope_map_update(struct scope_map *map)
     while (map->threads.count < scope->threads.count) {
         const struct stored_thread *thread = &scope->threads.items[map->threads.count];
         const struct image_record *application =
-            thread->application == NO_ID ? NULL : &scope->images.items[thread->application];
+            thread->links.application == NO_ID ? NULL : &scope->images.items[thread->links.application];
         const bool is_idle = thread->record.flags & THREAD_IDLE;
         vector_push(&map->threads,
                     (struct mapped_thread){
@@ -36,6 +36,9 @@ void scope_map_update(struct scope_map *map)
     }
     vector_each(name, &scope->names)
         catalog_name(map->profile, map_space(map, name->image), &name->record);
+    if (map->profile->request->keep & KEEP_THREADS)
+        vector_each(process, &scope->processes)
+            catalog_process(map->profile, map->run, process);
 }
 
 void scope_map_thread(struct scope_map *map, uint32_t thread)
@@ -44,13 +47,13 @@ void scope_map_thread(struct scope_map *map, uint32_t thread)
     const struct stored_thread *stored = &map->scope->threads.items[thread];
     struct mapped_thread *mapped = &map->threads.items[thread];
     uint32_t image = NO_ID;
-    if (stored->application != NO_ID) {
-        const uint32_t space = map_space(map, stored->application);
+    if (stored->links.application != NO_ID) {
+        const uint32_t space = map_space(map, stored->links.application);
         image = profile->private->spaces.items[space].image;
     }
     mapped->application = catalog_application(profile, image, &stored->record);
     if (profile->request->keep & KEEP_THREADS)
-        mapped->thread = catalog_thread(profile, map->run, mapped->application, &stored->record);
+        mapped->thread = catalog_thread(profile, map->run, mapped->application, stored);
 }
 
 static uint32_t add_node(struct scope_map *map, const struct stored_node *stored, uint32_t parent)
@@ -101,7 +104,7 @@ uint32_t scope_map_leaf(struct scope_map *map, uint32_t node)
 bool scope_map_takes_dependent(const struct scope_map *map, const struct stored_sample *sample)
 {
     const struct image_record *images = map->scope->images.items;
-    const uint32_t application = map->scope->threads.items[sample->thread].application;
+    const uint32_t application = map->scope->threads.items[sample->thread].links.application;
     return selection_takes_dependent(&map->profile->private->selection,
                                      application == NO_ID ? NULL : &images[application],
                                      &images[leaf_image(map->scope, sample->node)]);

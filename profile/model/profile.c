@@ -7,6 +7,18 @@ bool profile_needs_dwarf(const struct profile *profile, const struct profile_ima
            (request->inline_mode == INLINE_USER && !image->is_system);
 }
 
+struct wait_record profile_wait(const struct profile *profile, const struct cell *cell)
+{
+    const struct location *leaf = cell_location(profile, cell);
+    const uint64_t offset =
+        image_traits(&profile->images.items[leaf->image].record)->is_wait ? leaf->offset : 0;
+    struct wait_record wait = wait_from_offset(offset);
+    const uint32_t name = id_map_get(&profile->wait_name_ids, offset / WAIT_OFFSETS);
+    if (name != NO_ID)
+        wait_add_name(&wait, &profile->wait_names.items[name]);
+    return wait;
+}
+
 void profile_stack(const struct profile *profile, uint32_t node, id_vector *positions)
 {
     const struct stack_node *nodes = profile->nodes.items;

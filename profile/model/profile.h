@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/interner.h"
-#include "format/records.h"
+#include "format/waits.h"
 #include "profile/model/request.h"
 #include "profile/model/time_range.h"
 #include "symbols/binary/binary.h"
@@ -74,11 +74,17 @@ struct profile_application {
     const char *name; /* the image's, or else the process's */
 };
 
+struct profile_process {
+    uint32_t run;
+    struct process_record record;
+};
+
 struct profile_thread {
     uint32_t run, application;
     uint32_t pid, tid, own_pid, flags;
     /* A thread that changed its name, cgroup or executable is several of these; the later id is newer. */
     const char *name, *process_name, *cgroup;
+    uint32_t process; /* NO_ID if the recording does not describe it */
 };
 
 struct profile_file {
@@ -130,7 +136,7 @@ struct context {
     uint64_t time_unix_us; /* the start of its step */
     uint32_t event, application;
     uint32_t thread, cpu, run;
-    uint32_t unused;
+    uint32_t access; /* in profile.accesses */
 };
 
 struct cell {
@@ -157,9 +163,13 @@ struct profile {
     VECTOR(struct profile_file) files;
     VECTOR(struct profile_image) images;
     VECTOR(struct profile_application) applications;
-    VECTOR(struct profile_thread) threads; /* only with KEEP_THREADS */
-    profile_events events;                 /* the selected ones; at least 1 */
-    VECTOR(struct profile_run) runs;       /* the selected ones */
+    VECTOR(struct profile_thread) threads;    /* only with KEEP_THREADS */
+    VECTOR(struct profile_process) processes; /* likewise */
+    VECTOR(struct data_access) accesses;      /* only with KEEP_DATA */
+    VECTOR(struct name_record) wait_names;    /* see profile_wait */
+    struct id_map wait_name_ids;
+    profile_events events;           /* the selected ones; at least 1 */
+    VECTOR(struct profile_run) runs; /* the selected ones */
     VECTOR(struct profile_recording) recordings;
 
     uint64_t from_unix_us, to_unix_us; /* the selected time */
@@ -167,9 +177,11 @@ struct profile {
     uint64_t first_step_unix_us, time_step_us;
     bool has_time_range;                      /* a time: spec was given */
     uint64_t samples_by_end[STACK_END_COUNT]; /* of the selection, with or without KEEP_STACKS */
-    enum event_method method;                 /* of every event */
-    bool has_stacks;                          /* some run has */
-    bool has_times;                           /* every run has */
+    uint64_t unread_script_samples; /* of all in the selected runs and times, under SCRIPT_UNREAD_OFFSET */
+    uint64_t script_samples;        /* of the same, those that have any script frame */
+    enum event_method method;       /* of every event */
+    bool has_stacks;                /* some run has */
+    bool has_times;                 /* every run has */
     bool per_second; /* -p, -s, a wrapped file or time: costs compare per second, not per run */
 
     struct profile_private *private;
@@ -221,6 +233,9 @@ static inline const struct position *cell_position(const struct profile *profile
 {
     return location_position(profile, cell_location(profile, cell));
 }
+
+/* What a cell's thread was waiting for. A cell that does not end in a wait has STATE_RUNNING. */
+struct wait_record profile_wait(const struct profile *profile, const struct cell *cell);
 
 static inline bool stack_is_cut(enum stack_end end)
 {

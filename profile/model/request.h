@@ -19,6 +19,8 @@ enum profile_keep {
     KEEP_RUNS = 1 << 3,
     KEEP_TIME = 1 << 4,
     KEEP_ALL = (1 << 5) - 1,
+    /* Nearly every sample has an address of its own, so only the view of them keeps this. */
+    KEEP_DATA = 1 << 5,
 };
 
 /* How much a view needs to know about addresses. Each level costs more than the one before. */
@@ -39,6 +41,8 @@ struct profile_request {
     enum demangling demangling;
     text_vector include_symbols, exclude_symbols; /* exact names of leaf functions */
     bool exclude_dependent;
+    bool hides_script_frames;
+    bool includes_idle; /* threads that only wait are not set apart */
 
     /* Recordings, archives and specs, as typed. profile_load tells them apart. */
     VECTOR(const char *) operands;

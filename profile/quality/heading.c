@@ -47,6 +47,9 @@ void heading_lines(const struct profile *profile, text_vector *lines)
     vector_each(run, &profile->runs)
         if (*run->record.simulation)
             add_line(lines, "Simulated: %s", run->record.simulation);
+    vector_each(run, &profile->runs)
+        if (*run->record.origin)
+            add_line(lines, "Imported from %s", run->record.origin);
     vector_each(event, &profile->events)
         add_event_line(lines, &event->record);
 }
@@ -60,6 +63,7 @@ static void write_event(struct json *json, const struct profile_event *event)
     json_unsigned(json, "samples", event->total.samples);
     json_unsigned(json, "weight", event->total.weight);
     json_unsigned(json, "whole_weight", event->whole.weight);
+    json_unsigned(json, "idle_samples", event->idle.samples);
     json_unsigned(json, "idle_weight", event->idle.weight);
     json_object_end(json);
 }
@@ -96,6 +100,10 @@ static void write_run(struct json *json, const struct profile_run *run)
     write_if_known(json, "system_ns", run->status.system_ns, run->status.flags & RUN_CPU_TIMES);
     write_if_known(json, "exit_status", run->status.exit_status, run->status.flags & RUN_EXITED);
     json_text(json, "command", run->record.command);
+    if (*run->record.origin)
+        json_text(json, "origin", run->record.origin);
+    if (run->status.peak_memory_bytes)
+        json_unsigned(json, "peak_memory_bytes", run->status.peak_memory_bytes);
     if (*run->record.simulation)
         json_text(json, "simulation", run->record.simulation);
     json_object_end(json);

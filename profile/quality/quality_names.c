@@ -22,6 +22,9 @@ static const char *explain_unnamed(const struct profile_image *image, bool has_d
         return "the addresses were in no known mapping";
     case IMAGE_VDSO:
         return "the kernel exports only some of its functions";
+    case IMAGE_SCRIPT:
+    case IMAGE_WAIT:
+        return "the recording ended before their names were written";
     case IMAGE_FILE:
     case IMAGE_KIND_COUNT:
         break;

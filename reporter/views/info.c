@@ -73,7 +73,16 @@ static void add_run(struct table *table, const struct profile_run *run)
         add_fact(table, section, "CPU time", "%s user, %s system", quantity_time(status->user_ns).text,
                  quantity_time(status->system_ns).text);
     if (status->flags & RUN_EXITED)
-        add_fact(table, section, "exit status", "%" PRIu64, status->exit_status);
+        add_fact(table, section, "exit status", "%" PRIu64 "%s%s", status->exit_status,
+                 status->flags & RUN_KILLED ? ", by a signal" : "",
+                 status->flags & RUN_INTERRUPTED ? ", interrupted" : "");
+    if (status->peak_memory_bytes)
+        add_fact(table, section, "peak memory", "%s%s",
+                 status->flags & RUN_PEAK_MEMORY_IS_BOUND ? "at most " : "",
+                 quantity_size(status->peak_memory_bytes).text);
+    if (record->pair_number)
+        add_fact(table, section, "pair", "%" PRIu32, record->pair_number);
+    add_fact(table, section, "imported from", "%s", record->origin);
     add_machine(table, section, record);
     add_fact(table, section, "simulated", "%s", record->simulation);
     add_fact(table, section, "stacks", "%s",

@@ -106,7 +106,7 @@ static struct error *maker_add(struct maker *maker)
                                   row.weight,
                                   frames,
                                   1 + random_below(seed, maker->deepest),
-                                  random_below(seed, STACK_END_COUNT)};
+                                  .end = random_below(seed, STACK_END_COUNT)};
     uint64_t digest = mix_sample(sample.thread, &row, sample.end);
     for (size_t i = 0; i < sample.frame_count; i++) {
         const bool is_common = i + 2 >= sample.frame_count;

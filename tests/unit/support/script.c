@@ -3,6 +3,7 @@
 #include "base/interner.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/waits.h"
 #include "format/writer.h"
 
 #include <errno.h>
@@ -20,6 +21,10 @@ struct script {
     struct run_record run;
     struct run_status status;
     struct thread_record thread;
+    struct process_record process;
+    struct wait_record wait;
+    struct data_access data;
+    struct run_status ending; /* of this run alone */
     bool in_run, unfinished;
     uint64_t ring, cpu, use, weight, time, step, end, wall, user, system, lost, throttles;
 };
@@ -52,7 +57,9 @@ static struct image_record *find_image(struct script *script, const char *path)
 {
     const uint32_t id = interner_add_text(&script->image_paths, path);
     if (id == script->images.count) {
-        const struct image_record image = {.kind = strcmp(path, "vmlinux") ? IMAGE_JIT : IMAGE_KERNEL,
+        const struct image_record image = {.kind = !strcmp(path, "vmlinux")    ? IMAGE_KERNEL
+                                                   : !strcmp(path, "[python]") ? IMAGE_SCRIPT
+                                                                               : IMAGE_JIT,
                                            .path = interner_keep(&script->texts, path),
                                            .instance = interner_hash(path, strlen(path))};
         vector_push(&script->images, memory_copy(&image, sizeof image));
@@ -65,6 +72,10 @@ static enum name_answer find_name(void *context, const struct image_record *imag
 {
     (void)image;
     struct script *script = context;
+    if (offset == SCRIPT_UNREAD_OFFSET) {
+        *name = (struct name_record){offset, 1, .text = "[python frames not read]"};
+        return NAME_FOUND;
+    }
     const char *text = script->functions.entries.items[(offset - FIRST_FUNCTION) / FUNCTION_BYTES].bytes;
     *name = (struct name_record){offset - offset % FUNCTION_BYTES, FUNCTION_BYTES, .text = text};
     const char *place = strstr(text, "@@"), *colon = place ? strrchr(place, ':') : NULL;
@@ -77,7 +88,7 @@ static enum name_answer find_name(void *context, const struct image_record *imag
                                      interner_keep(&script->texts, function),
                                      interner_keep(&script->texts, file),
                                      first_line + (uint32_t)(offset % FUNCTION_BYTES),
-                                     first_line};
+                                     .declared_line = first_line};
     }
     return strcmp(text, "?") ? NAME_FOUND : NAME_NONE;
 }
@@ -90,8 +101,8 @@ static void parse_event(struct script *script, char **rest)
     event->generic = event->description = event->name;
     if (text_ends_with(event->name, "clock")) {
         event->unit = UNIT_NANOSECONDS;
-        event->measure = MEASURE_CPU_TIME;
-        event->description = "CPU time";
+        event->measure = strcmp(event->name, "wall-clock") ? MEASURE_CPU_TIME : MEASURE_WALL_TIME;
+        event->description = event->measure == MEASURE_CPU_TIME ? "CPU time" : "elapsed time";
     }
     for (const char *word; *(word = next_word(script, rest));) {
         const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "";
@@ -101,6 +112,8 @@ static void parse_event(struct script *script, char **rest)
             event->period = strtoull(value, NULL, 0);
         else if (text_starts_with(word, "hz="))
             event->frequency_hz = strtoull(value, NULL, 0);
+        else if (text_starts_with(word, "cpus="))
+            event->cpus = value;
         else if (text_starts_with(word, "generic="))
             event->generic = value;
         else if (strcmp(word, "simulated") == 0)
@@ -154,7 +167,10 @@ static struct error *end_run(struct script *script)
 {
     TRY(begin_run(script));
     const struct run_status status = {
-        .flags = RUN_EXITED | (script->user || script->system ? RUN_CPU_TIMES : 0),
+        .exit_status = script->ending.exit_status,
+        .peak_memory_bytes = script->ending.peak_memory_bytes,
+        .flags = script->ending.flags | (script->ending.flags & RUN_PARTIAL ? 0 : RUN_EXITED) |
+                 (script->user || script->system ? RUN_CPU_TIMES : 0),
         .wall_ns = script->wall ? script->wall * NS_PER_MS : script->time * NS_PER_US,
         .user_ns = script->user * NS_PER_MS,
         .system_ns = script->system * NS_PER_MS,
@@ -162,6 +178,8 @@ static struct error *end_run(struct script *script)
         .throttles = script->throttles,
     };
     script->in_run = false;
+    script->ending = (struct run_status){0};
+    script->run.pairing_id = script->run.pair_number = 0;
     script->time = 0;
     script->run.start_unix_us += 3600 * US_PER_S;
     return (script->unfinished ? writer_flush : writer_end_run)(script->writer, &status);
@@ -186,6 +204,8 @@ static size_t parse_stack(struct script *script, char *text, struct frame *frame
         }
         const uint64_t id = interner_add_text(&script->functions, unescaped(script, function));
         frames[i] = (struct frame){image, FIRST_FUNCTION + id * FUNCTION_BYTES + offset + (i > 0), i > 0};
+        if (!strcmp(function, "unread"))
+            frames[i] = (struct frame){find_image(script, "[python]"), SCRIPT_UNREAD_OFFSET, false};
     }
     return count;
 }
@@ -197,7 +217,9 @@ static struct error *add_samples(struct script *script, char **rest)
     struct sample sample = {.thread = &script->thread,
                             .cpu = (uint32_t)script->cpu,
                             .event = (uint32_t)script->use,
-                            .frames = frames};
+                            .frames = frames,
+                            .wait = &script->wait,
+                            .data = script->data};
     sample.frame_count = parse_stack(script, *rest, frames);
     if (!script->in_run && sample.frame_count > 1)
         script->run.stacks = STACKS_DWARF;
@@ -218,6 +240,58 @@ static struct error *add_samples(struct script *script, char **rest)
         TRY(writer_add_sample(script->writer, &sample));
     }
     return NULL;
+}
+
+static void parse_wait(struct script *script, char **rest)
+{
+    struct wait_record *wait = &script->wait;
+    *wait = (struct wait_record){0};
+    const char *state = next_word(script, rest);
+    while (wait->state < STATE_OTHER && strcmp(state, thread_state_names[wait->state]) != 0)
+        wait->state++;
+    for (const char *word; *(word = next_word(script, rest));) {
+        if (!strcmp(word, "short") || !strcmp(word, "unread") || !strcmp(word, "unsampled")) {
+            wait->gap = *word == 's' ? GAP_SHORT : word[2] == 'r' ? GAP_UNREAD : GAP_UNSAMPLED;
+        } else if (!strcmp(word, "idle") || !strcmp(word, "continues")) {
+            wait->flags |= *word == 'i' ? WAIT_MAY_BE_IDLE : WAIT_CONTINUES;
+        } else if (!strcmp(word, "holder")) {
+            wait->holder_tid = (uint32_t)next_number(script, rest);
+            wait->holder_name = next_word(script, rest);
+        } else {
+            wait->object = word;
+        }
+    }
+}
+
+static void parse_process(struct script *script, char **rest)
+{
+    script->process = (struct process_record){.pid = script->thread.pid};
+    script->process.parent_pid = (uint32_t)next_number(script, rest);
+    script->process.start_us = strtoll(next_word(script, rest), NULL, 0);
+    script->process.end_us = next_number(script, rest);
+    script->process.command = unescaped(script, *rest);
+    script->thread.process = &script->process;
+    script->thread.written = (struct written_as){0};
+}
+
+/* False for a command that does not say how the run ended. */
+static bool parse_ending(struct script *script, const char *command, char **rest)
+{
+    struct run_status *ending = &script->ending;
+    if (!strcmp(command, "exit")) {
+        ending->exit_status = next_number(script, rest);
+    } else if (!strcmp(command, "killed")) {
+        ending->exit_status = 128 + next_number(script, rest);
+        ending->flags |= RUN_KILLED;
+    } else if (!strcmp(command, "interrupted") || !strcmp(command, "partial")) {
+        ending->flags |= *command == 'i' ? RUN_INTERRUPTED : RUN_PARTIAL;
+    } else if (!strcmp(command, "memory")) {
+        ending->peak_memory_bytes = next_number(script, rest);
+        ending->flags |= *next_word(script, rest) ? RUN_PEAK_MEMORY_IS_BOUND : 0;
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static struct error *obey(struct script *script, const char *command, char **rest)
@@ -253,7 +327,18 @@ static struct error *obey(struct script *script, const char *command, char **res
     } else if (strcmp(command, "note") == 0) {
         TRY(begin_run(script));
         writer_add_note(script->writer, unescaped(script, *rest));
-    } else {
+    } else if (strcmp(command, "wait") == 0) {
+        parse_wait(script, rest);
+    } else if (strcmp(command, "process") == 0) {
+        parse_process(script, rest);
+    } else if (strcmp(command, "data") == 0) {
+        script->data.address = next_number(script, rest);
+        script->data.latency_cycles = (uint32_t)next_number(script, rest);
+        script->data.level = (enum memory_level)next_number(script, rest);
+    } else if (strcmp(command, "pair") == 0) {
+        script->run.pairing_id = next_number(script, rest);
+        script->run.pair_number = (uint32_t)next_number(script, rest);
+    } else if (!parse_ending(script, command, rest)) {
         return error_new("unknown command '%s'", command);
     }
     return NULL;
