@@ -80,6 +80,7 @@ static int record(const struct prec_settings *settings)
     const int status = error ? terminal_fail(error, EXIT_OWN_FAILURE) : record_runs(&job, &selection);
     event_list_free(&job.events);
     signals_close(&job.signals);
+    signals_end_if_interrupted();
     return status;
 }
 

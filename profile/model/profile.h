@@ -184,6 +184,9 @@ struct profile {
     bool has_times;                 /* every run has */
     bool per_second; /* -p, -s, a wrapped file or time: costs compare per second, not per run */
 
+    uint64_t samples_without_own_code; /* under --own: those that had no frame to be charged to */
+
+    struct name_cache *name_cache; /* see function_names.h */
     struct profile_private *private;
 };
 

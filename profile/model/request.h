@@ -30,6 +30,13 @@ enum profile_naming {
     NAME_LINES,
 };
 
+/* Whether text for people has short names. JSON has both kinds whatever this says. */
+enum name_length {
+    NAMES_USUAL, /* -D was not given: full names, unless the tool changes this to NAMES_SHORT for a screen */
+    NAMES_FULL,
+    NAMES_SHORT,
+};
+
 /* All zero is the default. Strings point into argv. */
 struct profile_request {
     /* Filled by the options. */
@@ -41,6 +48,13 @@ struct profile_request {
     enum demangling demangling;
     text_vector include_symbols, exclude_symbols; /* exact names of leaf functions */
     bool exclude_dependent;
+    enum name_length name_length;
+    text_vector focus, ignore; /* patterns for functions anywhere on a stack */
+    bool charges_own_code;     /* --own */
+    text_vector own_paths;     /* where the user's code is; none to guess */
+    bool is_one_side;          /* of a comparison, so a pattern may match only on the other side */
+    bool stacks_only_select; /* KEEP_STACKS is set for the selection alone, and the cells will have no callers
+                              */
     bool hides_script_frames;
     bool includes_idle; /* threads that only wait are not set apart */
 
@@ -54,5 +68,17 @@ struct profile_request {
     uint32_t time_steps;
     uint64_t last_us; /* if not 0, only this much of the end is read, and the rest skipped: for --follow */
 };
+
+static inline bool profile_request_selects_stacks(const struct profile_request *request)
+{
+    return request->focus.count || request->ignore.count || request->charges_own_code;
+}
+
+/* For output that is read on a screen: has it use short names, unless -D says otherwise. */
+static inline void profile_request_prefer_short_names(struct profile_request *request)
+{
+    if (request->name_length == NAMES_USUAL)
+        request->name_length = NAMES_SHORT;
+}
 
 void profile_request_free(struct profile_request *request);

@@ -18,5 +18,6 @@ void quality_add(text_vector *lines, const char *format, ...)
 void quality_free(struct quality *quality)
 {
     text_vector_free(&quality->warnings);
+    text_vector_free(&quality->trifles);
     text_vector_free(&quality->notices);
 }

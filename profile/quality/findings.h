@@ -8,6 +8,7 @@ struct quality {
     uint64_t lost, unnamed, cut_stacks; /* samples */
     uint64_t damaged_bytes;
     text_vector warnings; /* one line each, for terminal_say */
+    text_vector trifles;  /* warnings about so few samples that only --info and JSON give them */
     text_vector notices;  /* facts that are no fault: the selection's share of the whole, idle time */
 };
 

@@ -80,6 +80,8 @@ static void write_quality(struct json *json, const struct quality *quality)
     json_array_begin(json, "warnings");
     vector_each(warning, &quality->warnings)
         json_text(json, NULL, *warning);
+    vector_each(trifle, &quality->trifles)
+        json_text(json, NULL, *trifle);
     json_array_end(json);
     json_object_end(json);
 }
@@ -158,8 +160,6 @@ struct percent_cell heading_percent(double percent)
     struct percent_cell cell;
     if (percent == 0)
         snprintf(cell.text, sizeof cell.text, "%7s", "0");
-    else if (fabs(percent) <= 0.001)
-        snprintf(cell.text, sizeof cell.text, "%7.1e", percent);
     else
         snprintf(cell.text, sizeof cell.text, "%7.*f", percent >= 99.99995 ? 3 : 4, percent);
     return cell;

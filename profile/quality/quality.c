@@ -10,6 +10,8 @@
 
 /* With fewer, a share near one half is uncertain by more than 7 points. */
 #define ENOUGH_SAMPLES 200
+/* A cause that cuts a smaller share of the stacks is a trifle. --tree leaves out such branches too. */
+#define NOTABLE_CUT_PERCENT 0.5
 
 static uint64_t count_samples(const struct profile *profile)
 {
@@ -58,11 +60,12 @@ static void check_stacks(struct quality *quality, const struct profile *profile)
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
         const uint64_t cut = profile->samples_by_end[end];
         quality->cut_stacks += cut;
-        if (!cut || !(profile->request->keep & KEEP_STACKS))
+        const double percent = cut ? 100.0 * (double)cut / (double)samples : 0;
+        if (!cut || (percent >= NOTABLE_CUT_PERCENT && !(profile->request->keep & KEEP_STACKS)))
             continue;
         AUTO_FREE char *cause = explain_cut(end, stack_size);
-        quality_add(&quality->warnings, "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples,
-                    100.0 * (double)cut / (double)samples, cause);
+        quality_add(percent < NOTABLE_CUT_PERCENT ? &quality->trifles : &quality->warnings,
+                    "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples, percent, cause);
     }
     if (profile->has_stacks && profile->samples_by_end[STACK_FLAT] && profile->request->keep & KEEP_STACKS)
         quality_add(

@@ -149,6 +149,8 @@ static void add_quality(struct table *table)
     if (table->profile->has_stacks)
         add_fact(table, section, "cut stacks", "%" PRIu64, quality.cut_stacks);
     add_fact(table, section, "warnings", "%zu", quality.warnings.count);
+    vector_each(trifle, &quality.trifles)
+        add_fact(table, section, "minor", "%s", *trifle);
 }
 
 static struct value get_name(const struct spot *spot)

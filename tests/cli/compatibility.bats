@@ -7,7 +7,12 @@ load common
 same_report() {
     [[ $(uname -m) == x86_64 ]] || needs x86_64-linux-gnu-objdump
     "$ROOT/tests/compatibility/reports" "$2" >actual
-    diff "$ROOT/tests/compatibility/$1/$3" actual
+    # Release 1.0 wrote the smallest shares with an exponent. They are now decimals of the same width.
+    awk '{
+        while (match($0, /[0-9]\.[0-9]e-0[0-9]/))
+            $0 = substr($0, 1, RSTART - 1) sprintf("%7.4f", substr($0, RSTART, RLENGTH)) substr($0, RSTART + RLENGTH)
+        print
+    }' "$ROOT/tests/compatibility/$1/$3" | diff - actual
 }
 
 @test "version 1: a sampled recording with stacks, two events and two runs" {

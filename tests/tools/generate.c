@@ -49,8 +49,8 @@ static struct error *add_samples(struct server *server, struct writer *writer, u
         const struct frame frame = {thread->application, 16 * (uint64_t)(rank * rank * rank * ADDRESSES_EACH),
                                     false};
         const uint64_t time_us = i * US_PER_S / CPUS / HZ + nrand48(server->seed) % 4;
-        TRY(writer_add_sample(
-            writer, &(struct sample){time_us, thread, cpu, 0, 1, NS_PER_S / HZ, &frame, 1, .end = STACK_FLAT}));
+        TRY(writer_add_sample(writer, &(struct sample){time_us, thread, cpu, 0, 1, NS_PER_S / HZ, &frame, 1,
+                                                       .end = STACK_FLAT}));
         if (i % (CPUS * HZ) == 0)
             TRY(writer_flush(writer, &(struct run_status){0}));
     }

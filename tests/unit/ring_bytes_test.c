@@ -13,7 +13,7 @@ struct handmade {
 /* clang-format off */
 static const uint8_t run_payload[] = {
     3, 18, 17, 1, 100, 0, 0, 0, 2, 0, 2, 'l', 's', 0, 0, 0, 0, 0, 0, 0,
-    5, 14, 13, 1, 'e', 0, 0, 7, 0, 0, 2, 0, 0, 0, 0xaa, 0x01, /* the last two bytes are a field of a later version */
+    5, 15, 14, 1, 'e', 0, 0, 7, 0, 0, 2, 0, 0, 0, 0, 0xaa, 0x01, /* the last two bytes are a field of a later version */
 };
 static const uint8_t data_payload[] = {
     11, 11, 10, 0, 2, '/', 'a', 0, 9, 0, 0, 0, 0,
