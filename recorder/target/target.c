@@ -1,6 +1,7 @@
 #include "recorder/target/target.h"
 
 #include "base/quantity.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "recorder/host/procfs.h"
 
@@ -41,6 +42,68 @@ bool target_is_alive(const struct target *target)
         if (procfs_is_running(&this_host, *pid))
             return true;
     return false;
+}
+
+/* A link from a parent to a child. */
+struct offspring {
+    uint64_t parent_pid;
+    uint32_t pid;
+};
+
+static int compare_offspring(const void *left, const void *right)
+{
+    return ORDER(((const struct offspring *)left)->parent_pid, ((const struct offspring *)right)->parent_pid);
+}
+
+void target_find_descendants(const struct host *host, const id_vector *pids, id_vector *descendants)
+{
+    CLEANUP(id_vector_free) id_vector all = {0};
+    VECTOR(struct offspring) links = {0};
+    procfs_list_processes(host, &all);
+    vector_each(pid, &all) {
+        struct procfs_stat status;
+        if (*pid != (uint32_t)getpid() && !holds(pids, *pid) &&
+            procfs_thread_stat(host, *pid, *pid, &status) &&
+            (status.state != 'Z' || procfs_is_running(host, *pid)))
+            vector_push(&links, (struct offspring){status.parent_pid, *pid});
+    }
+    vector_sort(&links, compare_offspring);
+    const size_t first = descendants->count;
+    for (size_t next = 0; next < pids->count + descendants->count - first; next++) {
+        const uint32_t parent =
+            next < pids->count ? pids->items[next] : descendants->items[first + next - pids->count];
+        for (size_t i = sorted_first_above(&links, parent_pid, parent);
+             i-- && links.items[i].parent_pid == parent;)
+            vector_push(descendants, links.items[i].pid);
+    }
+    vector_free(&links);
+}
+
+static void resolve_descendants(struct target *target)
+{
+    CLEANUP(id_vector_free) id_vector descendants = {0};
+    target_find_descendants(&this_host, &target->pids, &descendants);
+    target->descendant_count = descendants.count;
+    if (target->children)
+        vector_each(pid, &descendants)
+            vector_push(&target->pids, *pid);
+}
+
+char *target_children_notice(const struct target *target)
+{
+    const size_t count = target->descendant_count;
+    return target->children || !count
+               ? NULL
+               : text_format("the target has %zu child process%s already, which %s not recorded. To include "
+                             "%s, add --children",
+                             count, count == 1 ? "" : "es", count == 1 ? "is" : "are",
+                             count == 1 ? "it" : "them");
+}
+
+bool cgroup_holds(const char *outer, const char *inner)
+{
+    const size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
+    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
 }
 
 char *target_cgroup_mount(void)
@@ -104,6 +167,8 @@ struct error *target_resolve(struct target *target, bool has_command)
                          has_command      ? "a command"
                          : target->cgroup ? "--cgroup"
                                           : "--system-wide");
+    if (target->children && !target->pids.count)
+        return error_new("--children is for --pid. The children of a command are always recorded");
     target->system_wide |= target->cgroup || (target->cpus.count && !target->pids.count && !has_command);
     vector_each(pid, &target->pids) {
         if (!procfs_is_running(&this_host, *pid))
@@ -111,6 +176,8 @@ struct error *target_resolve(struct target *target, bool has_command)
         *pid = procfs_status_number(&this_host, *pid, "Tgid:", *pid);
     }
     sort_distinct(&target->pids);
+    if (target->pids.count)
+        resolve_descendants(target);
     TRY(resolve_cpus(target));
     return target->cgroup ? open_cgroup(target) : NULL;
 }
@@ -153,7 +220,10 @@ static void append_ids(char **text, const char *label, const id_vector *ids)
 char *target_describe(const struct target *target)
 {
     char *text = text_copy("");
-    append_ids(&text, "pid", &target->pids);
+    const size_t added = target->children ? target->descendant_count : 0;
+    append_ids(&text, "pid", &(id_vector){.items = target->pids.items, .count = target->pids.count - added});
+    if (added)
+        text_append(&text, " ", "and %zu descendant%s", added, text_plural(added));
     append_ids(&text, "cpu", &target->cpus);
     if (target->cgroup_name)
         text_append(&text, ", ", "cgroup %s", target->cgroup_name);

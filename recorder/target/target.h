@@ -2,17 +2,19 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vector.h"
+#include "recorder/host/host.h"
 
 #include <stdbool.h>
 
-/* An option table fills the first four, with option_ids, option_flag and option_text. */
+/* An option table fills the first five, with option_ids, option_flag and option_text. */
 struct target {
     id_vector pids;
+    bool children; /* the descendants that the pids have already are watched too */
     bool system_wide;
     id_vector cpus; /* empty for all */
     const char *cgroup;
 
+    size_t descendant_count; /* of the pids that were given; with children, these follow them in pids */
     id_vector online_cpus;
     char *cgroup_name; /* as /proc/PID/cgroup spells it */
     int cgroup_fd;     /* for PERF_FLAG_PID_CGROUP; valid with cgroup_name */
@@ -32,5 +34,14 @@ bool target_is_alive(const struct target *target);
 /* "pid 12,13", "cpu 0,1, cgroup /a" or "", for the caller to free. */
 char *target_describe(const struct target *target);
 
+/* What to tell a user whose pids have descendants that are not watched, for the caller to free; else NULL. */
+char *target_children_notice(const struct target *target);
+
+/* Appends the running descendants of the sorted pids that are not among them, other than this process and
+ * its own. */
+void target_find_descendants(const struct host *host, const id_vector *pids, id_vector *descendants);
+
+/* Whether the inner cgroup is the outer one or lies below it. Both are spelt as in /proc/PID/cgroup. */
+bool cgroup_holds(const char *outer, const char *inner);
 /* Where cgroup v2 is mounted, for the caller to free; NULL if nowhere. */
 char *target_cgroup_mount(void);
