@@ -32,6 +32,15 @@ struct reading counter_reading(const struct event *event, const struct counter_v
     return (struct reading){true, (uint64_t)round((double)sum.count / share), share, .scaled = true};
 }
 
+static bool is_unpaired(const counted_events *events, const struct event_encoding *encoding)
+{
+    vector_each(other, events)
+        if (other->source == SOURCE_COUNTER && other->event.lacks_core_types && encoding->cpus.count &&
+            !event_encoding_on(&other->event, encoding->cpus.items[0]))
+            return true;
+    return false;
+}
+
 static struct error *open_event(struct counters *counters, uint32_t index, const struct perf_event_attr *base,
                                 struct event_target target)
 {
@@ -42,7 +51,8 @@ static struct error *open_event(struct counters *counters, uint32_t index, const
         const int fd = event_open(event, encoding, base, target);
         if (fd >= 0)
             vector_push(&counters->list,
-                        (struct counter){fd, (uint32_t)counters->places.count - 1, .event = index});
+                        (struct counter){fd, (uint32_t)counters->places.count - 1, index,
+                                         .is_unpaired = is_unpaired(counters->events, encoding)});
         else if (errno != ESRCH)
             return event_explain_failure(event, counters->request, target, errno);
     }
@@ -98,6 +108,7 @@ static struct reading take_reading(const struct counters *counters, size_t *next
 {
     const struct counter *first = &counters->list.items[*next];
     VECTOR(struct counter_value) values = {0};
+    double all = 0, unpaired = 0;
     for (; *next < counters->list.count; ++*next) {
         const struct counter *counter = &counters->list.items[*next];
         if (counter->place != first->place || counter->event != first->event)
@@ -106,9 +117,12 @@ static struct reading take_reading(const struct counters *counters, size_t *next
         vector_push(&values, (struct counter_value){counter->latest.count - from.count,
                                                     counter->latest.enabled_ns - from.enabled_ns,
                                                     counter->latest.running_ns - from.running_ns});
+        all += (double)vector_last(&values)->count;
+        unpaired += counter->is_unpaired ? (double)vector_last(&values)->count : 0;
     }
-    const struct reading reading =
+    struct reading reading =
         counter_reading(&counters->events->items[first->event].event, values.items, values.count);
+    reading.unpaired = unpaired < all ? (uint64_t)((double)reading.count * unpaired / all) : reading.count;
     vector_free(&values);
     return reading;
 }
@@ -134,6 +148,7 @@ void counters_tabulate(const struct counters *counters, bool since_mark, bool by
         sum->known |= reading.known;
         sum->scaled |= reading.scaled;
         sum->count += reading.count;
+        sum->unpaired += reading.unpaired;
         sum->share = fmin(sum->share, reading.share);
     }
 }

@@ -15,6 +15,7 @@ struct reading counter_reading(const struct event *event, const struct counter_v
 struct counter {
     int fd;
     uint32_t place, event;
+    bool is_unpaired; /* its core type lacks one of the other events */
     struct counter_value marked, latest;
 };
 

@@ -41,9 +41,9 @@ static const struct count_table *find_like(const struct counts *counts, const st
 
 static void fill_mean_table(const count_runs *runs, size_t event_count, struct count_table *mean)
 {
-    struct average calls = {.run_count = runs->count}, counts[RUN_MAX_EVENTS];
+    struct average calls = {.run_count = runs->count}, counts[RUN_MAX_EVENTS], unpaired[RUN_MAX_EVENTS];
     for (size_t i = 0; i < event_count; i++) {
-        counts[i] = calls;
+        counts[i] = unpaired[i] = calls;
         mean->of[i] = (struct reading){.known = true, .share = 1};
     }
     vector_each(run, runs) {
@@ -53,6 +53,7 @@ static void fill_mean_table(const count_runs *runs, size_t event_count, struct c
             average_add(&counts[i], table ? table->of[i].count : 0);
             if (!table)
                 continue;
+            average_add(&unpaired[i], table->of[i].unpaired);
             mean->of[i].known &= table->of[i].known;
             mean->of[i].scaled |= table->of[i].scaled;
             mean->of[i].share = fmin(mean->of[i].share, table->of[i].share);
@@ -61,6 +62,7 @@ static void fill_mean_table(const count_runs *runs, size_t event_count, struct c
     mean->calls = average_mean(&calls);
     for (size_t i = 0; i < event_count; i++) {
         mean->of[i].count = average_mean(&counts[i]);
+        mean->of[i].unpaired = average_mean(&unpaired[i]);
         mean->of[i].deviation = average_deviation(&counts[i]);
     }
 }

@@ -16,15 +16,17 @@ struct counted_event {
     enum count_source source;
     char *absent_cause; /* why it has no counter, or NULL */
     const struct simulated_event *simulated;
+    bool is_total_only; /* regions do without it: see budget.h */
 };
 typedef VECTOR(struct counted_event) counted_events;
 
 struct reading {
     bool known; /* if not, it is shown as absent */
     uint64_t count;
-    double share;     /* of the time for which it was counted */
-    bool scaled;      /* count was extrapolated from that share */
-    double deviation; /* the standard deviation between runs, of which count is then the mean */
+    double share;      /* of the time for which it was counted */
+    bool scaled;       /* count was extrapolated from that share */
+    double deviation;  /* the standard deviation between runs, of which count is then the mean */
+    uint64_t unpaired; /* the part of count that is from core types which lack one of the other events */
 };
 
 enum breakdown {

@@ -35,15 +35,34 @@ static bool is_base(const struct event *candidate, const struct event *event, co
            candidate->kernel == event->kernel;
 }
 
+/* The two counts of a ratio, over the core types that have both events. 0 for a base that is unknown. */
+static void pair_counts(const counted_events *events, const struct count_table *table, size_t index,
+                        size_t base, double *count, double *base_count)
+{
+    const struct event *event = &events->items[index].event, *base_event = &events->items[base].event;
+    *count = (double)table->of[index].count;
+    *base_count = table->of[base].known ? (double)table->of[base].count : 0;
+    if (!event->lacks_core_types && !base_event->lacks_core_types)
+        return;
+    if (table->breakdown == BREAKDOWN_REGION) {
+        *base_count = 0;
+    } else if (base_event->kind == KIND_CLOCK) {
+        *base_count *= table->of[index].share;
+    } else {
+        *count -= (double)table->of[index].unpaired;
+        *base_count -= (double)table->of[base].unpaired;
+    }
+}
+
 static bool apply(const struct ratio *ratio, const counted_events *events, const struct count_table *table,
                   size_t index, struct rate *rate)
 {
     for (size_t i = 0; i < events->count; i++) {
-        if (!table->of[i].known || !table->of[i].count ||
-            !is_base(&events->items[i].event, &events->items[index].event, ratio->base))
+        double count, base_count;
+        pair_counts(events, table, index, i, &count, &base_count);
+        if (base_count <= 0 || !is_base(&events->items[i].event, &events->items[index].event, ratio->base))
             continue;
-        *rate = (struct rate){ratio->factor * (double)table->of[index].count / (double)table->of[i].count,
-                              ratio->unit};
+        *rate = (struct rate){ratio->factor * count / base_count, ratio->unit};
         return true;
     }
     return false;

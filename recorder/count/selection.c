@@ -1,6 +1,7 @@
 #include "recorder/count/selection.h"
 
 #include "base/text.h"
+#include "recorder/count/budget.h"
 #include "recorder/count/rusage.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/resolve.h"
@@ -107,6 +108,8 @@ struct error *selection_choose(const event_specs *specs, const struct event_requ
     struct error *error = NULL;
     for (size_t i = 0; i < specs->count && !error; i++)
         error = settle(&selector, &specs->items[i], &events->items[i]);
+    if (!error && request->command && !request->system_wide)
+        budget_for_regions(events);
     tell_absences(&selector.absences, request->system_wide ? NULL : request->command, notices);
     pmus_free(&selector.pmus);
     return error;

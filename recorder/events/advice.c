@@ -53,7 +53,8 @@ char *event_explain_silence(const struct event *event, const struct event_reques
         return NULL;
     if (event->kernel_only && !event->kernel)
         return text_format("%s never fired: it happens in kernel mode, which was left out", event->name);
-    const char *rare = event->period > 1 ? "it happened fewer than COUNT times" : "it did not happen";
+    const char *rare = event->period > 1 && !event->frequency_hz ? "it happened fewer than COUNT times"
+                                                                 : "it did not happen";
     if (event->kind != KIND_HARDWARE)
         return text_format("%s never fired: %s", event->name, rare);
     AUTO_FREE char *instead = alternative(event, request, false);

@@ -3,12 +3,11 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/events/probe.h"
+#include "recorder/events/rate.h"
 #include "recorder/events/resolve.h"
-#include "recorder/host/host.h"
 #include "recorder/target/ptrace_permission.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 /* The kernel's timers fire no faster, yet each sample would claim the period asked for. */
 #define CLOCK_LEAST_PERIOD_NS 10000
@@ -19,22 +18,6 @@ struct chooser {
     event_list *events;
     text_vector *notices;
 };
-
-static uint64_t allowed_frequency(uint64_t wanted_hz, text_vector *notices)
-{
-    AUTO_FREE char *text = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_sample_rate");
-    const uint64_t most_hz = text ? strtoull(text, NULL, 10) : 0;
-    if (!most_hz || wanted_hz <= most_hz)
-        return wanted_hz;
-    AUTO_FREE char *notice = text_format("sampling at %" PRIu64 " Hz instead of %" PRIu64
-                                         ", which is over kernel.perf_event_max_sample_rate",
-                                         most_hz, wanted_hz);
-    vector_each(said, notices)
-        if (strcmp(*said, notice) == 0)
-            return most_hz;
-    vector_push(notices, text_copy(notice));
-    return most_hz;
-}
 
 static struct error *set_rate(struct chooser *chooser, struct event *event)
 {
@@ -49,8 +32,8 @@ static struct error *set_rate(struct chooser *chooser, struct event *event)
     } else if (!event->period) {
         const bool costly = traced || request->stacks || request->system_wide;
         const uint64_t default_hz = costly ? REDUCED_FREQUENCY_HZ : DEFAULT_FREQUENCY_HZ;
-        const uint64_t wanted_hz = request->frequency_hz ? request->frequency_hz : default_hz;
-        event->frequency_hz = traced ? wanted_hz : allowed_frequency(wanted_hz, chooser->notices);
+        event->frequency_hz = request->frequency_hz ? request->frequency_hz : default_hz;
+        rate_keep_to_limit(event, chooser->notices);
     }
     return NULL;
 }
@@ -63,6 +46,8 @@ static struct error *add_event(struct chooser *chooser, const struct event_spec 
     TRY(event_resolve(spec, &chooser->pmus, event));
     TRY(set_rate(chooser, event));
     *errnum = event->kind == KIND_PTRACE ? 0 : event_probe(event, chooser->request, &chooser->pmus);
+    if (!*errnum)
+        rate_fit_to_clock(event);
     return NULL;
 }
 
@@ -86,6 +71,12 @@ static void note_what_was_given_up(struct chooser *chooser, const struct event *
         vector_push(chooser->notices,
                     text_format("%s is sampled at precise level %u, the most that it has here", event->name,
                                 first->precise));
+    else if (event->precise >= PRECISE_WITHOUT_SKID && !first->is_exact)
+        vector_push(
+            chooser->notices,
+            text_format("%s is not tied to an instruction by this CPU, so its counts land late at any "
+                        "precise level",
+                        event->name));
 }
 
 static struct error *check_ptrace_clock(const struct chooser *chooser, struct event *event, size_t spec_count)
@@ -112,7 +103,8 @@ static struct error *add_named(struct chooser *chooser, const struct event_spec 
     for (const struct event *earlier = chooser->events->items; earlier < event; earlier++) {
         if (strcmp(earlier->name, event->name) != 0)
             continue;
-        if (earlier->period != event->period)
+        if (earlier->frequency_hz != event->frequency_hz ||
+            (!event->frequency_hz && earlier->period != event->period))
             return error_new("%s is given twice, at different rates", event->name);
         drop_last(chooser->events);
         return NULL;

@@ -8,9 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The precise_ip from which the kernel asks the CPU for no skid at all. */
-#define PRECISE_WITHOUT_SKID 2
-
 bool event_encoding_covers(const struct event_encoding *encoding, uint32_t cpu)
 {
     vector_each(member, &encoding->cpus)
@@ -35,8 +32,8 @@ void event_fill_attr(const struct event *event, const struct event_encoding *enc
     attr->config = encoding->config[0];
     attr->config1 = encoding->config[1];
     attr->config2 = encoding->config[2];
-    attr->freq = event->frequency_hz != 0;
-    attr->sample_period = event->frequency_hz ? event->frequency_hz : event->period;
+    attr->freq = event->frequency_hz && !event->period;
+    attr->sample_period = event->period ? event->period : event->frequency_hz;
     attr->precise_ip = encoding->precise & 3;
     attr->exclude_user = !event->user;
     attr->exclude_kernel = !event->kernel;
@@ -66,7 +63,7 @@ int event_open(const struct event *event, const struct event_encoding *encoding,
 static bool skids(const struct event *event)
 {
     vector_each(encoding, &event->encodings)
-        if (event->kind == KIND_HARDWARE && encoding->precise < PRECISE_WITHOUT_SKID)
+        if (event->kind == KIND_HARDWARE && !encoding->is_exact)
             return true;
     return false;
 }
@@ -78,7 +75,8 @@ struct event_record event_to_record(const struct event *event)
         .name = event->name,
         .generic = event->generic,
         .description = event->description,
-        .period = event->period,
+        .cpus = event->cpus,
+        .period = event->frequency_hz ? 0 : event->period,
         .frequency_hz = event->frequency_hz,
         .unit_mask = event->unit_mask,
         .flags = (event->user ? EVENT_USER : 0U) | (event->kernel ? EVENT_KERNEL : 0U) |
@@ -123,6 +121,7 @@ void event_free(struct event *event)
     free(event->name);
     free(event->description);
     free(event->unit);
+    free(event->cpus);
     *event = (struct event){0};
 }
 

@@ -25,6 +25,7 @@ struct event_encoding {
     uint32_t type;
     uint64_t config[3];
     unsigned precise;
+    bool is_exact; /* a sample has the address of the instruction that caused it */
     bool exclude_guest, exclude_hypervisor;
 };
 
@@ -33,13 +34,16 @@ struct event {
     const char *generic; /* perf's generic name, or NULL */
     char *description;
     enum event_kind kind;
-    uint64_t period, frequency_hz; /* one is 0; both are when counting */
+    /* Both are 0 when counting. Where both are set, the period was derived from the frequency and is used. */
+    uint64_t period, frequency_hz;
+    uint64_t clock_hz; /* for an event that counts cycles, how many come in a second; otherwise 0 */
     uint64_t unit_mask;
     bool user, kernel;
     bool kernel_denied;    /* kernel mode was wanted, and forbidden */
     bool kernel_only;      /* it never happens in user mode */
     unsigned precise;      /* as asked for by :p */
     bool lacks_core_types; /* it exists on only some of a hybrid CPU's cores */
+    char *cpus;            /* in that case those that have it, as in 0-7,16; otherwise NULL */
     char *unit;            /* a device's, for a count times scale; or NULL */
     double scale;
     VECTOR(struct event_encoding) encodings;

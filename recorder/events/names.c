@@ -69,8 +69,8 @@ const struct generic_event generic_events[] = {
 /* The generic cache-misses counts the last level on Intel, but level 2 on AMD and level 1 on ARM, so names
  * that state a level cannot just stand for it. AMD counts level 3 outside its cores. */
 #define BY_VENDOR(other, intel, amd, arm) {[VENDOR_OTHER] = (other), [VENDOR_INTEL] = (intel), [VENDOR_AMD] = (amd), [VENDOR_ARM] = (arm)}
-#define L1D_MISSES BY_VENDOR("L1-dcache-load-misses", "L1D:REPLACEMENT L1-dcache-load-misses", "L1-dcache-load-misses", "L1D_CACHE_REFILL L1-dcache-load-misses")
-#define L2_MISSES BY_VENDOR("", "L2_RQSTS:MISS", "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS L2_CACHE_MISS:INSTRUCTIONS:DATA", "L2D_CACHE_REFILL")
+#define L1D_MISSES BY_VENDOR("L1-dcache-load-misses", "L1D:REPLACEMENT L1D:REPL L1-dcache-load-misses", "L1-dcache-load-misses", "L1D_CACHE_REFILL L1-dcache-load-misses")
+#define L2_MISSES BY_VENDOR("", "L2_RQSTS:MISS L2_RQSTS:ALL_DEMAND_MISS", "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS L2_CACHE_MISS:INSTRUCTIONS:DATA", "L2D_CACHE_REFILL")
 
 const struct portable_event portable_events[] = {
     {"CPU_CYCLES", "cycles", 0, {0}, "CPU cycles"},

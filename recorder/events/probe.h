@@ -5,6 +5,9 @@
 #include "recorder/events/diagnose.h"
 #include "recorder/events/pmus.h"
 
+/* The precise_ip from which the kernel asks the CPU for no skid at all. */
+#define PRECISE_WITHOUT_SKID 2
+
 /* Gives up kernel mode, precision and core types as far as it must. Returns 0, or the errno of why the event
  * cannot be used at all. The event's period or frequency must be set already. */
 int event_probe(struct event *event, const struct event_request *request, const struct pmus *pmus);

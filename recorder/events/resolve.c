@@ -276,3 +276,20 @@ struct error *event_resolve(const struct event_spec *spec, const struct pmus *pm
     };
     return error_prefix(resolve(spec, pmus, event), "event '%s'", spec->name);
 }
+
+/* Linux 6.1 maps branches to an event that Neoverse cores lack, although they have br_retired. */
+bool event_respell(const struct event *event, const struct pmus *pmus, struct event_encoding *encoding)
+{
+    if (encoding->type != PERF_TYPE_HARDWARE && encoding->type != PERF_TYPE_HW_CACHE)
+        return false;
+    CLEANUP(event_free) struct event named = {0};
+    const struct generic_event *row = event->generic ? generic_event_find(event->generic) : NULL;
+    vector_each(pmu, &pmus->list) {
+        if (!row || !pmu->is_core || pmus->core_count > 1 || !add_named(&named, pmu, row->arm_name))
+            continue;
+        encoding->type = pmu->type;
+        memcpy(encoding->config, named.encodings.items->config, sizeof encoding->config);
+        return true;
+    }
+    return false;
+}

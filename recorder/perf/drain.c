@@ -1,8 +1,9 @@
 #include "recorder/perf/drain.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "recorder/events/event.h"
-#include "recorder/host/host.h"
+#include "recorder/perf/attr.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,11 +12,14 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #define LEAST_RING_BYTES ((size_t)16 << 10)
 #define MOST_SIDE_BAND_BYTES ((size_t)512 << 10)
+#define ALLOWED_RING_BYTES ((size_t)512 << 10)
+#define LEAST_SQUEEZED_BYTES ((size_t)32 << 10)
 #define LEAST_QUEUE_BYTES ((size_t)16 << 20)
 #define QUEUE_BYTES_PER_CPU ((size_t)2 << 20)
 /* After a new mapping, samples are fetched soon, so that a binary that runs briefly is copied before it can
@@ -36,7 +40,7 @@ struct drain {
 
     pthread_mutex_t lock; /* guards the rest */
     struct queue queue;
-    bool is_new;
+    bool is_new, has_woken; /* since the last drain_take */
 };
 
 static struct error *add_ring(struct drain *drain, struct perf_event_attr attr, uint32_t cpu, size_t size,
@@ -53,8 +57,8 @@ static struct error *add_ring(struct drain *drain, struct perf_event_attr attr, 
         close(fd);
         return error;
     }
-    vector_push(&drain->rings,
-                (struct ring){(void *)memory, memory + drain->page_bytes, size, cpu, is_side_band, 0});
+    vector_push(&drain->rings, (struct ring){(void *)memory, memory + drain->page_bytes, size, cpu,
+                                             .is_side_band = is_side_band});
     vector_push(&drain->polled, (struct pollfd){.fd = fd, .events = POLLIN});
     return NULL;
 }
@@ -74,27 +78,35 @@ static size_t least_ring_bytes(const struct drain *drain)
 }
 
 static struct error *add_rings(struct drain *drain, const struct perf_event_attr *attr, const id_vector *cpus,
-                               size_t sample_bytes)
+                               size_t sample_bytes, size_t side_band_bytes)
 {
-    size_t side_band_bytes =
-        sample_bytes / 4 < MOST_SIDE_BAND_BYTES ? sample_bytes / 4 : MOST_SIDE_BAND_BYTES;
-    if (side_band_bytes < least_ring_bytes(drain))
-        side_band_bytes = least_ring_bytes(drain);
     vector_each(cpu, cpus)
         TRY(add_ring(drain, *attr, *cpu, sample_bytes, false));
     vector_each(cpu, cpus)
-        TRY(add_ring(drain, *attr, *cpu, side_band_bytes, true));
+        TRY(add_ring(drain, *attr, *cpu, MAX(side_band_bytes, least_ring_bytes(drain)), true));
     return NULL;
 }
 
-static uint64_t read_clock_offset_ns(void)
+/* Halves the rings until they fit. The kernel lets each user lock 512 KiB for every CPU, and what is beyond
+ * that comes out of one limit for all CPUs. So at that size the side-band rings are the first to shrink. */
+static struct error *fit_rings(struct drain *drain, const struct perf_event_attr *attr, const id_vector *cpus,
+                               size_t *sample_bytes)
 {
-    AUTO_FREE char *offsets = host_read_text(&this_host, "/proc/self/timens_offsets");
-    char *at = offsets ? strstr(offsets, "monotonic") : NULL;
-    if (!at)
-        return 0;
-    const uint64_t seconds = (uint64_t)strtoll(at + strlen("monotonic"), &at, 10);
-    return seconds * NS_PER_S + strtoull(at, NULL, 10);
+    for (size_t side_band_bytes = MOST_SIDE_BAND_BYTES;;) {
+        side_band_bytes = MIN(side_band_bytes, *sample_bytes / 4);
+        struct error *error = add_rings(drain, attr, cpus, *sample_bytes, side_band_bytes);
+        if (!error || (error->errnum != EPERM && error->errnum != ENOMEM) ||
+            *sample_bytes <= least_ring_bytes(drain))
+            return error;
+        error_free(error);
+        remove_rings(drain);
+        if (*sample_bytes == ALLOWED_RING_BYTES && side_band_bytes > LEAST_SQUEEZED_BYTES) {
+            side_band_bytes /= 2;
+        } else {
+            *sample_bytes /= 2;
+            side_band_bytes = MOST_SIDE_BAND_BYTES;
+        }
+    }
 }
 
 struct error *drain_open(const struct perf_event_attr *attr, const id_vector *cpus, size_t *sample_bytes,
@@ -111,16 +123,9 @@ struct error *drain_open(const struct perf_event_attr *attr, const id_vector *cp
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     if (drain->stop_fd < 0 || drain->ready_fd < 0)
         return error_system(errno, "cannot make the rings");
-    drain->clock_offset_ns = read_clock_offset_ns();
+    drain->clock_offset_ns = attr_clock_offset_ns();
     vector_push(&drain->polled, (struct pollfd){.fd = drain->stop_fd, .events = POLLIN});
-    for (;; *sample_bytes /= 2) {
-        struct error *error = add_rings(drain, attr, cpus, *sample_bytes);
-        if (!error || (error->errnum != EPERM && error->errnum != ENOMEM) ||
-            *sample_bytes <= least_ring_bytes(drain))
-            return error;
-        error_free(error);
-        remove_rings(drain);
-    }
+    return fit_rings(drain, attr, cpus, sample_bytes);
 }
 
 void drain_close(struct drain *drain)
@@ -156,8 +161,9 @@ static bool empty_rings(struct drain *drain, uint64_t horizon_ns)
         has_side_band |= was_filled && ring->is_side_band;
     }
     /* The pass after one with records releases those that had to wait. */
-    const bool wakes = !drain->is_new && (has_records || drain->had_records);
-    drain->is_new |= wakes;
+    const bool wakes = !drain->has_woken && (has_records || drain->had_records);
+    drain->has_woken |= wakes;
+    drain->is_new = true;
     pthread_mutex_unlock(&drain->lock);
     if (wakes)
         eventfd_write(drain->ready_fd, 1);
@@ -169,7 +175,7 @@ static void *run_drain(void *context)
 {
     struct drain *drain = context;
     /* Granted only to the privileged, and only to this thread. */
-    setpriority(PRIO_PROCESS, (id_t)gettid(), DRAIN_NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)system_thread_id(), DRAIN_NICENESS);
     for (int wait_ms = MOST_WAIT_MS; !drain->polled.items[0].revents;) {
         /* While side-band records keep coming, they are gathered rather than woken for one by one. */
         const size_t watched = wait_ms == LEAST_WAIT_MS ? drain->cpu_count : drain->rings.count;
@@ -180,6 +186,12 @@ static void *run_drain(void *context)
             wait_ms *= 2;
     }
     return NULL;
+}
+
+void drain_expect_stream_ids(struct drain *drain)
+{
+    vector_each(ring, &drain->rings)
+        ring->has_stream_ids = !ring->is_side_band;
 }
 
 struct error *drain_start(struct drain *drain, uint32_t stack_size)
@@ -213,13 +225,8 @@ bool drain_take(struct drain *drain, struct queue *queue)
         const struct queue empty = {.bytes = queue->bytes};
         *queue = drain->queue;
         drain->queue = empty;
-        drain->is_new = false;
+        drain->is_new = drain->has_woken = false;
     }
     pthread_mutex_unlock(&drain->lock);
     return is_new;
-}
-
-uint64_t drain_clock_offset_ns(const struct drain *drain)
-{
-    return drain->clock_offset_ns;
 }

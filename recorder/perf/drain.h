@@ -19,14 +19,14 @@ void drain_close(struct drain *drain);
 /* Sends an event's records to a ring of the CPU at that index in cpus. False with errno. */
 bool drain_connect(const struct drain *drain, int event_fd, size_t cpu_index, bool is_side_band);
 
+/* Call it before drain_start if the sampled events have PERF_SAMPLE_STREAM_ID. All must, or none. */
+void drain_expect_stream_ids(struct drain *drain);
 MUST_CHECK struct error *drain_start(struct drain *drain, uint32_t stack_size);
 /* Ends the thread, and empties the rings a last time, with no horizon. */
 void drain_stop(struct drain *drain);
 
 /* Readable when there is something to take. */
 int drain_fd(const struct drain *drain);
-/* Swaps the queue for the caller's, whose bytes are empty. False, with no swap, if there is nothing new. */
+/* Swaps the queue for the caller's, whose bytes are empty. The queue may hold no more than a newer horizon.
+ * False, with no swap, if the rings have not been emptied since the last call. */
 bool drain_take(struct drain *drain, struct queue *queue);
-
-/* What a time namespace adds to our CLOCK_MONOTONIC, which the kernel's records lack. Two's complement. */
-uint64_t drain_clock_offset_ns(const struct drain *drain);

@@ -1,51 +1,90 @@
 #include "recorder/perf/feeder.h"
 
 #include "base/text.h"
+#include "recorder/host/perf_abi.h"
+#include "recorder/perf/skid.h"
+
+#include <sys/param.h>
 
 #define MOST_DETACHED_NOTES 3
 
-void feeder_add_id(struct feeder *feeder, uint64_t id, uint32_t event)
+void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter)
 {
-    id_map_put(&feeder->by_id, id, (uint32_t)feeder->event_of.count);
-    vector_push(&feeder->event_of, event);
+    id_map_put(&feeder->by_id, id, (uint32_t)feeder->counters.count);
+    vector_push(&feeder->counters, counter);
 }
 
-static uint64_t belief_key(uint32_t tid, uint32_t cpu, uint32_t event)
+static uint64_t belief_key(uint32_t tid, uint32_t cpu, uint32_t event, bool is_dense_twin)
 {
-    return id_pair(tid, cpu * RUN_MAX_EVENTS + event);
+    return id_pair(tid, 2 * (cpu * RUN_MAX_EVENTS + event) + is_dense_twin);
 }
 
 static void forget_beliefs(struct feeder *feeder, uint32_t tid)
 {
-    if (feeder->believed.count)
-        vector_each(cpu, feeder->cpus)
-            for (uint32_t event = 0; event < feeder->event_count; event++)
-                id_map_remove(&feeder->believed, belief_key(tid, *cpu, event));
+    if (!feeder->believed.count)
+        return;
+    vector_each(cpu, feeder->cpus) {
+        for (uint32_t event = 0; event < feeder->event_count; event++) {
+            id_map_remove(&feeder->believed, belief_key(tid, *cpu, event, false));
+            id_map_remove(&feeder->believed, belief_key(tid, *cpu, event, true));
+        }
+    }
+}
+
+/* The kernel does not say whose samples it dropped, so they are taken to be like the latest one. Most of a
+ * dense twin's would have been thinned away. */
+static void lose(struct feeder *feeder, bool is_side_band, uint64_t count)
+{
+    if (is_side_band)
+        pipeline_lose_side_band(feeder->pipeline, count);
+    else
+        pipeline_lose_samples(feeder->pipeline,
+                              feeder->thinning > 1 ? howmany(count, feeder->thinning) : count);
+}
+
+/* Gives the sample its true weight and place. False if it is thinned away. */
+static bool correct(struct feeder *feeder, const struct fed_counter *counter, uint64_t stream_id,
+                    struct raw_sample *sample)
+{
+    struct fed_event *event = &feeder->events[counter->event];
+    feeder->thinning = counter->is_dense_twin ? event->dense.period / event->dense.twin_period : 1;
+    if (!dense_keeps(&event->dense, counter->is_dense_twin))
+        return false;
+    if (event->has_next_periods)
+        sample->weight = periods_weigh(&feeder->periods, stream_id, sample->weight);
+    if (counter->multiplexing)
+        sample->weight = (uint64_t)((double)sample->weight * counter->multiplexing->scale + 0.5);
+    skid_correct(sample, !event->lacks_user, !event->lacks_kernel);
+    return true;
+}
+
+static bool parse_sample(const struct queued *record, struct sample_layout layout, struct raw_sample *sample,
+                         struct sample_details *details)
+{
+    layout.sample_type |= RING_SAMPLE_TYPE;
+    return record_parse_detailed_sample(record, &layout, sample, details);
 }
 
 static void feed_sample(struct feeder *feeder, const struct queued *record, uint64_t id)
 {
-    const uint32_t opened = id_map_get(&feeder->by_id, id);
-    const uint32_t event = opened == NO_ID ? 0 : feeder->event_of.items[opened];
+    const uint32_t index = id_map_get(&feeder->by_id, id);
+    const struct fed_counter *counter = index == NO_ID ? NULL : &feeder->counters.items[index];
     struct raw_sample sample;
-    if (opened == NO_ID || !record_parse_sample(record, &feeder->layouts[event], &sample)) {
+    struct sample_details details;
+    if (!counter || !parse_sample(record, feeder->events[counter->event].layout, &sample, &details)) {
         pipeline_lose_samples(feeder->pipeline, 1);
         return;
     }
-    if (feeder->may_overlap &&
-        id_map_intern(&feeder->believed, belief_key(sample.task.tid, sample.cpu, event), opened) != opened)
+    const uint64_t key = belief_key(sample.task.tid, sample.cpu, counter->event, counter->is_dense_twin);
+    if ((feeder->may_overlap && id_map_intern(&feeder->believed, key, index) != index) ||
+        !correct(feeder, counter, details.stream_id, &sample))
         return;
-    sample.event = event;
+    sample.event = counter->event;
     sample.chain_limit = feeder->chain_limit;
     sample.time_ns += feeder->clock_offset_ns;
     if (feeder->is_nested && sample.task.pid == PID_IDLE)
         sample.task.pid = PID_FOREIGN;
     pipeline_sample(feeder->pipeline, &sample);
-}
-
-static void lose(struct feeder *feeder, bool is_side_band, uint64_t count)
-{
-    (is_side_band ? pipeline_lose_side_band : pipeline_lose_samples)(feeder->pipeline, count);
 }
 
 /* The kernel takes a task's events away at an exec that gains privileges, and announces that as an exit. */
@@ -82,6 +121,8 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         break;
     case PERF_RECORD_EXIT:
         forget_beliefs(feeder, parsed->task.tid);
+        for (uint32_t event = 0; event < feeder->event_count; event++)
+            dense_note_exit(&feeder->events[event].dense);
         feed_exit(feeder, parsed->task);
         break;
     case PERF_RECORD_LOST:
@@ -107,6 +148,7 @@ static void feed_record(void *context, const struct queued *record)
     struct feeder *feeder = context;
     const uint64_t id = record_sample_id(record);
     struct side_band parsed;
+    pipeline_advance(feeder->pipeline, record->time_ns + feeder->clock_offset_ns);
     if (id)
         feed_sample(feeder, record, id);
     else if (record_parse_side_band(record, feeder->has_build_ids, &parsed))
@@ -118,15 +160,26 @@ static void feed_record(void *context, const struct queued *record)
 void feeder_feed(struct feeder *feeder, struct queue *queue)
 {
     order_release(&feeder->order, queue, feed_record, feeder);
-    pipeline_lose_samples(feeder->pipeline, queue->dropped_samples);
+    if (queue->horizon_ns != UINT64_MAX)
+        pipeline_advance(feeder->pipeline, queue->horizon_ns + feeder->clock_offset_ns);
+    lose(feeder, false, queue->dropped_samples);
     if (queue->dropped_side_band)
         pipeline_lose_side_band(feeder->pipeline, queue->dropped_side_band);
+}
+
+void feeder_count_unannounced(struct feeder *feeder, uint64_t samples, uint64_t side_band)
+{
+    if (samples > feeder->announced_samples)
+        lose(feeder, false, samples - feeder->announced_samples);
+    if (side_band > feeder->announced_side_band)
+        lose(feeder, true, side_band - feeder->announced_side_band);
 }
 
 void feeder_free(struct feeder *feeder)
 {
     id_map_free(&feeder->by_id);
     id_map_free(&feeder->believed);
-    id_vector_free(&feeder->event_of);
+    vector_free(&feeder->counters);
+    periods_free(&feeder->periods);
     order_free(&feeder->order);
 }

@@ -2,13 +2,31 @@
 #pragma once
 
 #include "base/id_map.h"
+#include "recorder/perf/dense.h"
+#include "recorder/perf/multiplexing.h"
 #include "recorder/perf/order.h"
+#include "recorder/perf/periods.h"
 #include "recorder/perf/record.h"
+
+/* How to read one event's samples, and what to correct in them. */
+struct fed_event {
+    struct sample_layout layout;
+    bool lacks_user, lacks_kernel; /* a sample in a mode that it leaves out has skidded there */
+    bool has_next_periods;         /* see periods.h */
+    struct dense dense;
+};
+
+/* One descriptor of a sampled event, with all the copies that tasks inherit from it. */
+struct fed_counter {
+    uint32_t event;
+    bool is_dense_twin;
+    const struct multiplexing *multiplexing; /* NULL if it never waits for a counter */
+};
 
 /* Fill in the first part, and leave the rest zero. */
 struct feeder {
     struct pipeline *pipeline;
-    struct sample_layout layouts[RUN_MAX_EVENTS];
+    struct fed_event events[RUN_MAX_EVENTS];
     uint32_t event_count;
     const id_vector *cpus;
     size_t chain_limit;
@@ -23,11 +41,15 @@ struct feeder {
     uint64_t announced_samples, announced_side_band; /* the losses that PERF_RECORD_LOST has told of */
     unsigned detached_count;
     struct id_map by_id, believed;
-    id_vector event_of;
+    VECTOR(struct fed_counter) counters;
+    uint64_t thinning; /* of how many samples like the latest one is kept; 0 before the first */
+    struct periods periods;
     struct order order;
 };
 
-/* Says which of the run's events has this PERF_EVENT_IOC_ID. */
-void feeder_add_id(struct feeder *feeder, uint64_t id, uint32_t event);
+/* id is the counter's PERF_EVENT_IOC_ID. */
+void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter);
 void feeder_feed(struct feeder *feeder, struct queue *queue);
+/* Takes the kernel's totals of dropped records, and counts those that no PERF_RECORD_LOST has told of. */
+void feeder_count_unannounced(struct feeder *feeder, uint64_t samples, uint64_t side_band);
 void feeder_free(struct feeder *feeder);

@@ -3,7 +3,8 @@
 #include <limits.h>
 
 #define WORD sizeof(uint64_t)
-/* A sample starts with header, identifier, ip and task; any other record ends in time and identifier. */
+/* A sample starts with header, identifier, ip and task; any other record ends in time, perhaps a stream id,
+ * and identifier. */
 #define SAMPLE_TIME_OFFSET (4 * WORD)
 #define TIME_FROM_END (2 * WORD)
 #define LARGEST_SIDE_BAND_BYTES (PATH_MAX + 128)
@@ -66,6 +67,7 @@ bool ring_drain(const struct ring *ring, struct queue *queue, size_t most_bytes)
     if (!held || held > ring->size || position % WORD)
         return false;
     uint64_t *dropped = ring->is_side_band ? &queue->dropped_side_band : &queue->dropped_samples;
+    const size_t time_from_end = TIME_FROM_END + (ring->has_stream_ids ? WORD : 0);
     for (size_t left = held; left;) {
         struct perf_event_header header;
         memcpy(&header, ring->data + (position & (ring->size - 1)), sizeof header);
@@ -75,7 +77,7 @@ bool ring_drain(const struct ring *ring, struct queue *queue, size_t most_bytes)
             ++*dropped;
             break;
         }
-        time_ns = word_at(ring, position + (is_sample ? SAMPLE_TIME_OFFSET : header.size - TIME_FROM_END));
+        time_ns = word_at(ring, position + (is_sample ? SAMPLE_TIME_OFFSET : header.size - time_from_end));
         if (queue->bytes.count < most_bytes + (is_sample ? 0 : most_bytes / 8))
             queue_record(ring, position, header, time_ns, queue);
         else

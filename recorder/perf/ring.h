@@ -16,6 +16,7 @@ struct ring {
     uint32_t cpu;
     bool is_side_band;   /* it has maps, names, forks and exits, and no samples */
     uint32_t stack_size; /* sample_stack_user */
+    bool has_stream_ids; /* its events also ask for PERF_SAMPLE_STREAM_ID */
 };
 
 /* In a queue, this comes before each record. */

@@ -1,44 +1,48 @@
 #include "recorder/perf/sampler.h"
 
-#include "base/quantity.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "recorder/events/diagnose.h"
+#include "recorder/events/rate.h"
 #include "recorder/host/procfs.h"
+#include "recorder/perf/attr.h"
 #include "recorder/perf/drain.h"
-#include "recorder/perf/feeder.h"
+#include "recorder/perf/guests.h"
+#include "recorder/perf/hotplug.h"
+#include "recorder/perf/open_events.h"
 #include "recorder/perf/sizing.h"
-#include "recorder/unwind/unwinder.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
+#include <sys/utsname.h>
 
-/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
-#define FORMAT_LOST (1U << 4)
 #define SAMPLER_NICENESS (-8)
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define LEAST_ATTACH_ROUNDS 3
 #define FLAT_SAMPLE_BYTES 48
 #define CHAIN_AND_REGISTER_BYTES 512
-
-struct opened {
-    int fd;
-    bool is_side_band;
-};
+/* A dense twin samples at most this many times as often as its event, and at most this fast. */
+#define MOST_DENSE_RATIO 8
+#define MOST_DENSE_HZ 12000
+/* Twins take half as many descriptors again, so an attach that needs more than this has none. */
+#define MOST_PLACES_WITH_TWINS 256
+#define INSPECTION_INTERVAL_NS (100 * NS_PER_MS)
 
 struct sampler {
     struct sample_source source;
     struct sampler_request request;
     struct perf_event_attr side_band_attr, sample_attr;
-    VECTOR(struct opened) opened;
-    size_t vanished;  /* opens that came too late for their thread */
-    bool is_sampling; /* or about to be, at the command's exec */
+    struct open_events open;
+    size_t vanished; /* opens that came too late for their thread */
     struct drain *drain;
     struct queue queue;
     struct feeder feeder;
+
+    uint64_t next_inspection_ns;
+    struct hotplug hotplug;
+    uint64_t guest_ticks; /* at the start; UINT64_MAX once there is nothing more to say about guests */
 };
 
 static bool is_launched(const struct sampler *sampler)
@@ -46,81 +50,77 @@ static bool is_launched(const struct sampler *sampler)
     return sampler->request.command && !sampler->request.target->system_wide;
 }
 
-static struct perf_event_attr idle_attr(void)
+static bool has_next_periods(const struct event *event)
 {
-    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
-                                    .type = PERF_TYPE_SOFTWARE,
-                                    .config = PERF_COUNT_SW_DUMMY,
-                                    .sample_type = RING_SAMPLE_TYPE,
-                                    .disabled = true,
-                                    .exclude_kernel = true,
-                                    .exclude_hv = true,
-                                    .sample_id_all = true,
-                                    .use_clockid = true,
-                                    .clockid = CLOCK_MONOTONIC};
-}
-
-static bool kernel_accepts(struct perf_event_attr attr)
-{
-    attr.disabled = true;
-    AUTO_CLOSE int fd = event_open_attr(&attr, (struct event_target){.cpu = -1});
-    return fd >= 0 || errno != EINVAL;
-}
-
-static void make_side_band_attr(struct sampler *sampler)
-{
-    struct perf_event_attr *attr = &sampler->side_band_attr;
-    *attr = idle_attr();
-    attr->inherit = !sampler->request.target->system_wide;
-    attr->disabled = attr->enable_on_exec = is_launched(sampler);
-    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
-    attr->read_format = FORMAT_LOST;
-    /* Kernels pass the build-id flag on to the events that they serve after ours, and CPU-wide events come
-     * first: asking there would spoil the records of every other profiler on the machine. */
-    attr->build_id = attr->inherit;
-    attr->ksymbol = true;
-    /* From the newest to the oldest: Linux 6.0, 5.12 and 5.1. */
-    if (kernel_accepts(*attr))
-        return;
-    attr->read_format = 0;
-    attr->build_id = attr->build_id && kernel_accepts(*attr);
-    attr->ksymbol = kernel_accepts(*attr);
+    if (event->kind != KIND_HARDWARE || event->period)
+        return false;
+    struct utsname system = {0};
+    uname(&system);
+    return periods_are_next(system.machine, system.release);
 }
 
 static void make_sample_attr(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
     struct perf_event_attr *attr = &sampler->sample_attr;
-    *attr = idle_attr();
-    attr->inherit = sampler->side_band_attr.inherit;
-    attr->read_format = sampler->side_band_attr.read_format;
+    *attr = attr_for_samples(&sampler->side_band_attr, request->stacks, request->stack_size);
+    vector_each(event, request->events)
+        if (has_next_periods(event))
+            attr->sample_type |= PERF_SAMPLE_STREAM_ID;
+    if (attr->sample_type & PERF_SAMPLE_STREAM_ID)
+        drain_expect_stream_ids(sampler->drain);
     /* Enabling afterwards could miss a thread that is being born just then. */
-    sampler->is_sampling = attr->inherit && !request->is_delayed;
-    attr->enable_on_exec = sampler->is_sampling && is_launched(sampler);
-    attr->disabled = !sampler->is_sampling || attr->enable_on_exec;
-    if (request->stacks != STACKS_NONE)
-        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    if (request->stack_size) {
-        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr->sample_regs_user = unwinder_register_mask();
-        attr->sample_stack_user = request->stack_size;
+    sampler->open.is_sampling = attr->inherit && !request->is_delayed;
+}
+
+/* CPU-wide events run on from one task to the next, and so need no twins. */
+static bool wants_twins(const struct target *target)
+{
+    CLEANUP(id_vector_free) id_vector tids = {0};
+    size_t places = 0;
+    vector_each(pid, &target->pids) {
+        procfs_list_threads(&this_host, *pid, &tids);
+        places += tids.count * target->online_cpus.count;
     }
+    return !target->system_wide && places <= MOST_PLACES_WITH_TWINS;
+}
+
+static struct fed_event plan_event(const struct sampler *sampler, const struct event *event)
+{
+    const bool is_hardware = event->kind == KIND_HARDWARE;
+    struct fed_event plan = {
+        .layout = {.sample_type = sampler->sample_attr.sample_type | (event->period ? 0 : PERF_SAMPLE_PERIOD),
+                   .period = event->period,
+                   .register_count = (unsigned)__builtin_popcountll(sampler->sample_attr.sample_regs_user)},
+        .lacks_user = is_hardware && !event->user,
+        .lacks_kernel = is_hardware && !event->kernel,
+        .has_next_periods = has_next_periods(event)};
+    /* Even a flat sample needs its user address, in case it skids into the kernel. */
+    if (plan.lacks_kernel)
+        plan.layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    const uint64_t rate_hz = rate_expected_hz(event), most_hz = sampler->open.most_dense_hz;
+    if (most_hz && (is_hardware || event->kind == KIND_CLOCK))
+        plan.dense = dense_new(rate_fixed_period(event),
+                               rate_hz ? MIN(most_hz / rate_hz, MOST_DENSE_RATIO) : MOST_DENSE_RATIO);
+    /* The weight of a twin's sample is not the period that the kernel would report. */
+    if (plan.dense.twin_period) {
+        plan.layout.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+        plan.layout.period = plan.dense.period;
+    }
+    return plan;
 }
 
 static void prepare_feeder(struct sampler *sampler)
 {
     struct feeder *feeder = &sampler->feeder;
     vector_each(event, sampler->request.events)
-        feeder->layouts[feeder->event_count++] = (struct sample_layout){
-            .sample_type = sampler->sample_attr.sample_type | (event->period ? 0 : PERF_SAMPLE_PERIOD),
-            .period = event->period,
-            .register_count = (unsigned)__builtin_popcountll(sampler->sample_attr.sample_regs_user)};
+        feeder->events[feeder->event_count++] = plan_event(sampler, event);
     AUTO_FREE char *chain_limit = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_stack");
     struct stat space;
     feeder->cpus = &sampler->request.target->online_cpus;
     feeder->chain_limit = chain_limit ? strtoul(chain_limit, NULL, 10) : PERF_MAX_STACK_DEPTH;
-    feeder->clock_offset_ns = drain_clock_offset_ns(sampler->drain);
-    feeder->has_build_ids = sampler->side_band_attr.build_id;
+    feeder->clock_offset_ns = attr_clock_offset_ns();
+    feeder->has_build_ids = perf_attr_flags(&sampler->side_band_attr)->build_id;
     feeder->is_nested =
         host_stat(&this_host, &space, "/proc/self/ns/pid") && space.st_ino != INITIAL_PID_NAMESPACE_INODE;
     feeder->follows_tasks = sampler->side_band_attr.inherit;
@@ -131,11 +131,10 @@ static struct sample_flow expected_flow(const struct sampler_request *request)
 {
     struct sample_flow flow = {.stack_size = request->stack_size,
                                .other_bytes = request->stacks ? CHAIN_AND_REGISTER_BYTES : FLAT_SAMPLE_BYTES};
-    /* Other events may come at any rate, so theirs is a guess. */
-    vector_each(event, request->events)
-        flow.rate_hz += event->frequency_hz         ? event->frequency_hz
-                        : event->kind == KIND_CLOCK ? NS_PER_S / event->period
-                                                    : 2 * DEFAULT_FREQUENCY_HZ;
+    vector_each(event, request->events) {
+        const uint64_t rate_hz = rate_expected_hz(event);
+        flow.rate_hz += rate_hz ? rate_hz : 2 * DEFAULT_FREQUENCY_HZ;
+    }
     return flow;
 }
 
@@ -144,9 +143,12 @@ static struct error *open_rings(struct sampler *sampler, text_vector *notices)
     struct sampler_request *request = &sampler->request;
     const id_vector *cpus = &request->target->online_cpus;
     const struct sample_flow flow = expected_flow(request);
-    const struct perf_event_attr attr = idle_attr();
+    const struct perf_event_attr attr = attr_for_rings();
     size_t bytes = sizing_wanted_bytes(flow, cpus->count);
     struct error *error = drain_open(&attr, cpus, &bytes, &sampler->drain);
+    if (wants_twins(request->target))
+        sampler->open.most_dense_hz = MIN(MIN(MOST_DENSE_HZ, rate_limit_hz() / 2),
+                                          sizing_dense_hz(flow, bytes) / request->events->count);
     if (error ? error->errnum != EPERM : !sizing_is_tight(flow, bytes))
         return error;
     const struct diagnosis diagnosis = diagnose_lock_limit();
@@ -165,43 +167,73 @@ static struct error *open_rings(struct sampler *sampler, text_vector *notices)
     return NULL;
 }
 
-/* fd is what an open just gave. A thread that has gone is no error. */
-static struct error *adopt(struct sampler *sampler, int fd, const struct event *event, struct event_target on,
-                           size_t cpu_index, bool is_side_band)
+/* Where events are opened: on a task, a cgroup or everything, and on one of the online CPUs. */
+struct place {
+    struct event_target on;
+    size_t cpu_index;
+};
+
+/* The descriptor is what an open just gave. A thread that has gone is no error. */
+static struct error *adopt(struct sampler *sampler, struct open_event opened, struct place place)
 {
-    sampler->vanished += fd < 0 && errno == ESRCH;
-    if (fd < 0)
+    const struct event *event = &sampler->request.events->items[opened.event];
+    sampler->vanished += opened.fd < 0 && errno == ESRCH;
+    if (opened.fd < 0)
         return errno == ESRCH ? NULL
-                              : event_explain_failure(event, sampler->request.event_request, on, errno);
-    vector_push(&sampler->opened, (struct opened){fd, is_side_band});
-    uint64_t id;
-    if (!drain_connect(sampler->drain, fd, cpu_index, is_side_band) || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+                              : event_explain_failure(event, sampler->request.event_request, place.on, errno);
+    if (!open_events_add(&sampler->open, opened) ||
+        !drain_connect(sampler->drain, opened.fd, place.cpu_index, opened.role == ROLE_SIDE_BAND))
         return errno == ESRCH ? NULL : error_system(errno, "cannot connect %s to its ring", event->name);
-    if (!is_side_band)
-        feeder_add_id(&sampler->feeder, id, (uint32_t)(event - sampler->request.events->items));
     return NULL;
 }
 
+static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum descriptor_role role,
+                                  struct place place)
+{
+    const struct event *event = &sampler->request.events->items[index];
+    const struct fed_event *plan = &sampler->feeder.events[index];
+    const struct event_encoding *encoding = event_encoding_on(event, (uint32_t)place.on.cpu);
+    if (!encoding || (role == ROLE_DENSE_TWIN && !plan->dense.twin_period))
+        return NULL;
+    struct perf_event_attr attr = sampler->sample_attr;
+    event_fill_attr(event, encoding, &attr);
+    attr.sample_type = plan->layout.sample_type;
+    attr.sample_max_stack = plan->lacks_kernel && sampler->request.stacks == STACKS_NONE;
+    /* Seen from inside a PID namespace, the idle task looks like any task outside it. */
+    attr.exclude_idle = sampler->feeder.is_nested && event->kind == KIND_CLOCK;
+    if (role == ROLE_DENSE_TWIN) {
+        attr.freq = false;
+        attr.sample_period = plan->dense.twin_period;
+    } else if (sampler->open.is_sampling) {
+        attr.disabled = attr.enable_on_exec = is_launched(sampler);
+    }
+    const struct open_event opened = {event_open_attr(&attr, place.on), (uint32_t)place.on.cpu, role, index,
+                                      (uint32_t)(encoding - event->encodings.items)};
+    return adopt(sampler, opened, place);
+}
+
 /* Side-band records come from the CPU where a thing happens, so they are wanted on every CPU. */
+static struct error *open_at(struct sampler *sampler, struct place place)
+{
+    const struct sampler_request *request = &sampler->request;
+    const uint32_t cpu = request->target->online_cpus.items[place.cpu_index];
+    place.on.cpu = (int)cpu;
+    const int fd = event_open_attr(&sampler->side_band_attr, place.on);
+    TRY(adopt(sampler, (struct open_event){fd, cpu, .role = ROLE_SIDE_BAND}, place));
+    if (request->also_open)
+        TRY(request->also_open(request->context, place.on, place.cpu_index));
+    for (uint32_t event = 0; event < request->events->count && target_has_cpu(request->target, cpu);
+         event++) {
+        TRY(open_sampled(sampler, event, ROLE_SAMPLES, place));
+        TRY(open_sampled(sampler, event, ROLE_DENSE_TWIN, place));
+    }
+    return NULL;
+}
+
 static struct error *open_on(struct sampler *sampler, struct event_target on)
 {
-    const struct target *target = sampler->request.target;
-    const event_list *events = sampler->request.events;
-    for (size_t i = 0; i < target->online_cpus.count; i++) {
-        const uint32_t cpu = target->online_cpus.items[i];
-        on.cpu = (int)cpu;
-        TRY(adopt(sampler, event_open_attr(&sampler->side_band_attr, on), events->items, on, i, true));
-        vector_each(event, events) {
-            const struct event_encoding *encoding = event_encoding_on(event, cpu);
-            if (!encoding || !target_has_cpu(target, cpu))
-                continue;
-            struct perf_event_attr attr = sampler->sample_attr;
-            attr.sample_type = sampler->feeder.layouts[event - events->items].sample_type;
-            /* Seen from inside a PID namespace, the idle task looks like any task outside it. */
-            attr.exclude_idle = sampler->feeder.is_nested && event->kind == KIND_CLOCK;
-            TRY(adopt(sampler, event_open(event, encoding, &attr, on), event, on, i, false));
-        }
-    }
+    for (size_t i = 0; i < sampler->request.target->online_cpus.count; i++)
+        TRY(open_at(sampler, (struct place){on, i}));
     return NULL;
 }
 
@@ -239,12 +271,18 @@ static struct error *attach(struct sampler *sampler, uint32_t pid)
     return NULL;
 }
 
+static struct event_target whole_cpus(const struct target *target)
+{
+    const bool is_cgroup = target->cgroup_name;
+    return (struct event_target){.tid = is_cgroup ? target->cgroup_fd : -1, .is_cgroup = is_cgroup};
+}
+
 static struct error *watch_system(struct sampler *sampler)
 {
     const struct target *target = sampler->request.target;
     const bool is_cgroup = target->cgroup_name;
-    TRY(open_on(sampler,
-                (struct event_target){.tid = is_cgroup ? target->cgroup_fd : -1, .is_cgroup = is_cgroup}));
+    hotplug_watch(&sampler->hotplug, &target->online_cpus);
+    TRY(open_on(sampler, whole_cpus(target)));
     CLEANUP(id_vector_free) id_vector pids = {0};
     procfs_list_processes(&this_host, &pids);
     vector_each(pid, &pids) {
@@ -255,9 +293,22 @@ static struct error *watch_system(struct sampler *sampler)
     return NULL;
 }
 
+static bool leaves_out_guests(const event_list *events)
+{
+    vector_each(event, events)
+        vector_each(encoding, &event->encodings)
+            if (encoding->exclude_guest)
+                return true;
+    return false;
+}
+
 static struct error *start(struct sampler *sampler, text_vector *notices)
 {
-    make_side_band_attr(sampler);
+    sampler->side_band_attr = attr_for_side_band(!sampler->request.target->system_wide, is_launched(sampler));
+    open_events_init(&sampler->open, sampler->request.events, &sampler->feeder);
+    sampler->guest_ticks = leaves_out_guests(sampler->request.events)
+                               ? guests_ticks(sampler->request.target, sampler->request.command)
+                               : UINT64_MAX;
     TRY(open_rings(sampler, notices));
     make_sample_attr(sampler);
     prepare_feeder(sampler);
@@ -275,49 +326,66 @@ static struct error *start(struct sampler *sampler, text_vector *notices)
 
 static void set_sampling(struct sample_source *source, bool on)
 {
-    struct sampler *sampler = (struct sampler *)source;
-    if (on != sampler->is_sampling)
-        vector_each(opened, &sampler->opened)
-            if (!opened->is_side_band)
-                ioctl(opened->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    sampler->is_sampling = on;
+    open_events_set_sampling(&((struct sampler *)source)->open, on);
+}
+
+static void note_guests(struct sampler *sampler)
+{
+    if (sampler->guest_ticks == UINT64_MAX ||
+        guests_ticks(sampler->request.target, sampler->request.command) <= sampler->guest_ticks)
+        return;
+    sampler->guest_ticks = UINT64_MAX;
+    pipeline_note(
+        sampler->feeder.pipeline,
+        "Virtual machines ran, and hardware events are not sampled inside them, so their time is in no "
+        "row. To include it, sample cpu-clock; to see into it, run prec in the guest.");
+}
+
+static void reopen_returned_cpus(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->hotplug.sentinels.count; i++) {
+        if (!hotplug_has_returned(&sampler->hotplug, i))
+            continue;
+        open_events_retire_cpu(&sampler->open, sampler->hotplug.sentinels.items[i].cpu);
+        struct error *error = open_at(sampler, (struct place){whole_cpus(sampler->request.target), i});
+        AUTO_FREE char *note =
+            text_format("CPU %u was taken offline during the recording. After it came back, %s%s.",
+                        sampler->hotplug.sentinels.items[i].cpu,
+                        error ? "it was not sampled: " : "about a tenth of a second on it was not sampled",
+                        error ? error->message : "");
+        error_free(error);
+        pipeline_note(sampler->feeder.pipeline, note);
+        /* What was mapped or started there meanwhile went unreported. */
+        pipeline_lose_side_band(sampler->feeder.pipeline, 0);
+    }
 }
 
 static void feed(struct sampler *sampler)
 {
-    if (drain_take(sampler->drain, &sampler->queue))
-        feeder_feed(&sampler->feeder, &sampler->queue);
+    if (!drain_take(sampler->drain, &sampler->queue))
+        return;
+    open_events_measure(&sampler->open, false);
+    feeder_feed(&sampler->feeder, &sampler->queue);
 }
 
 static struct error *work(struct sample_source *source)
 {
-    feed((struct sampler *)source);
-    return NULL;
-}
-
-/* A loss at the very end is never announced in a ring. */
-static void count_last_losses(struct sampler *sampler)
-{
-    uint64_t samples = 0, side_band = 0;
-    vector_each(opened, &sampler->opened) {
-        struct {
-            uint64_t value, lost;
-        } counts;
-        if (read(opened->fd, &counts, sizeof counts) == sizeof counts)
-            *(opened->is_side_band ? &side_band : &samples) += counts.lost;
+    struct sampler *sampler = (struct sampler *)source;
+    feed(sampler);
+    open_events_adapt(&sampler->open);
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (now_ns >= sampler->next_inspection_ns) {
+        sampler->next_inspection_ns = now_ns + INSPECTION_INTERVAL_NS;
+        reopen_returned_cpus(sampler);
+        note_guests(sampler);
     }
-    const struct feeder *feeder = &sampler->feeder;
-    if (samples > feeder->announced_samples)
-        pipeline_lose_samples(feeder->pipeline, samples - feeder->announced_samples);
-    if (side_band > feeder->announced_side_band)
-        pipeline_lose_side_band(feeder->pipeline, side_band - feeder->announced_side_band);
+    return NULL;
 }
 
 static void sampler_free(struct sampler *sampler)
 {
-    vector_each(opened, &sampler->opened)
-        close(opened->fd);
-    vector_free(&sampler->opened);
+    open_events_free(&sampler->open);
+    hotplug_free(&sampler->hotplug);
     drain_close(sampler->drain);
     buffer_free(&sampler->queue.bytes);
     feeder_free(&sampler->feeder);
@@ -327,13 +395,12 @@ static void sampler_free(struct sampler *sampler)
 static void close_source(struct sample_source *source)
 {
     struct sampler *sampler = (struct sampler *)source;
-    set_sampling(source, false);
-    vector_each(opened, &sampler->opened)
-        if (opened->is_side_band)
-            ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+    open_events_measure(&sampler->open, true);
+    open_events_stop(&sampler->open);
     drain_stop(sampler->drain);
     feed(sampler);
-    count_last_losses(sampler);
+    open_events_count_last_losses(&sampler->open);
+    note_guests(sampler);
     sampler_free(sampler);
 }
 

@@ -17,6 +17,9 @@ struct sampler_request {
     enum stack_mode stacks;
     uint32_t stack_size; /* lowered where the rings are too small for it */
     bool is_stack_size_chosen;
+    /* If set, this is called for each thread or cgroup on each online CPU, as our own events are opened. */
+    struct error *(*also_open)(void *context, struct event_target on, size_t cpu_index);
+    void *context;
 };
 
 /* Scans the processes that are running already, and appends what the user should be told to notices. */

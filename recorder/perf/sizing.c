@@ -8,6 +8,9 @@
 #define WANTED_MS 250
 #define LEAST_DEFAULT_STACK_BYTES (8 * KIB)
 #define LEAST_SAMPLES_HELD 3
+/* Without dense samples short tasks are missed for certain, so a greater risk of loss is accepted for them.
+ */
+#define LEAST_DENSE_MS 5
 
 static uint64_t bytes_in(struct sample_flow flow, uint64_t time_ms)
 {
@@ -40,4 +43,9 @@ uint32_t sizing_stack_size(struct sample_flow flow, size_t ring_bytes, bool is_c
 bool sizing_is_tight(struct sample_flow flow, size_t ring_bytes)
 {
     return ring_bytes < LEAST_WANTED_BYTES / 2 || ring_bytes < bytes_in(flow, SIZING_LEAST_MS);
+}
+
+uint64_t sizing_dense_hz(struct sample_flow flow, size_t ring_bytes)
+{
+    return (uint64_t)ring_bytes * 1000 / LEAST_DENSE_MS / (flow.stack_size + flow.other_bytes);
 }

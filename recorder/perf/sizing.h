@@ -5,8 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A ring that holds less than this loses samples on a busy machine. */
-#define SIZING_LEAST_MS 16
+/* A ring that holds less than this loses samples on a busy machine. The default stacks must give no more than
+ * 512 KiB in that time, which is all that an ordinary user can count on locking for each CPU. */
+#define SIZING_LEAST_MS 15
 
 struct sample_flow {
     uint64_t rate_hz;    /* on one busy CPU */
@@ -22,3 +23,6 @@ uint32_t sizing_stack_size(struct sample_flow flow, size_t ring_bytes, bool is_c
 
 /* Whether a ring that is smaller than was wanted is worth telling of. */
 bool sizing_is_tight(struct sample_flow flow, size_t ring_bytes);
+
+/* The fastest that the dense twins of events may sample, all together, into such a ring. */
+uint64_t sizing_dense_hz(struct sample_flow flow, size_t ring_bytes);

@@ -36,6 +36,7 @@ IGNORED(pipeline_rename, struct task_id task, const char *name)
 IGNORED(pipeline_note, const char *text)
 IGNORED(pipeline_map, uint32_t pid, const struct mapping_report *mapping)
 IGNORED(pipeline_lose_side_band, uint64_t count)
+IGNORED(pipeline_advance, uint64_t time_ns)
 IGNORED(pipeline_throttle)
 IGNORED(pipeline_kernel_changed)
 const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
@@ -75,9 +76,9 @@ static struct pipeline feed(struct feeder feeder, struct queue *queue)
     feeder.pipeline = &pipeline;
     feeder.cpus = &cpus;
     feeder.event_count = 2;
-    feeder_add_id(&feeder, 1, 0);
-    feeder_add_id(&feeder, 2, 0);
-    feeder_add_id(&feeder, 3, 1);
+    feeder_add_counter(&feeder, 1, (struct fed_counter){.event = 0});
+    feeder_add_counter(&feeder, 2, (struct fed_counter){.event = 0});
+    feeder_add_counter(&feeder, 3, (struct fed_counter){.event = 1});
     queue->horizon_ns = UINT64_MAX;
     feeder_feed(&feeder, queue);
     feeder_free(&feeder);

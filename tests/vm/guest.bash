@@ -7,6 +7,7 @@ JOB=$BATS_FILE_TMPDIR/job
 
 # cross_build NAME SOURCE [FLAG...]: builds a program for the guest's /work.
 cross_build() {
+    mkdir -p "$JOB/bin"
     (cd "$JOB/bin" && aarch64-linux-gnu-gcc --sysroot="$("$ROOT/tests/vm/fetch" arm64)" -O2 -g -pthread \
         -D_GNU_SOURCE -fdebug-prefix-map="$JOB/bin=/work" -o "$@")
 }

@@ -1,0 +1,200 @@
+#include "recorder/perf/open_events.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "recorder/perf/attr.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* Reading interrupts the CPUs that the events are on, so it may use at most 1/100 of the time. */
+#define READING_PAUSE_FACTOR 100
+/* A task that is being born just as its events are switched keeps their old state, so a switch is repeated.
+ */
+#define SWITCH_REPEATS 2
+/* A long recording tells of multiplexing after this much running, without waiting for its end. */
+#define EARLY_NOTE_NS (5 * NS_PER_S)
+
+void open_events_init(struct open_events *open, const event_list *events, struct feeder *feeder)
+{
+    *open = (struct open_events){.events = events, .feeder = feeder};
+    for (size_t i = 0; i < events->count; i++) {
+        const struct event *event = &events->items[i];
+        if (event->kind != KIND_HARDWARE)
+            continue;
+        open->states[i].by_encoding = memory_new(event->encodings.count, sizeof(struct multiplexing));
+        for (size_t encoding = 0; encoding < event->encodings.count; encoding++)
+            multiplexing_restart(&open->states[i].by_encoding[encoding], (struct counter_times){0});
+    }
+}
+
+void open_events_free(struct open_events *open)
+{
+    vector_each(opened, &open->list)
+        close(opened->fd);
+    vector_free(&open->list);
+    for (size_t i = 0; i < COUNT_OF(open->states); i++)
+        free(open->states[i].by_encoding);
+}
+
+bool open_events_add(struct open_events *open, struct open_event added)
+{
+    vector_push(&open->list, added);
+    if (added.role == ROLE_SIDE_BAND)
+        return true;
+    uint64_t id;
+    if (ioctl(added.fd, PERF_EVENT_IOC_ID, &id) != 0)
+        return false;
+    const struct multiplexing *by_encoding = open->states[added.event].by_encoding;
+    feeder_add_counter(open->feeder, id,
+                       (struct fed_counter){added.event, added.role == ROLE_DENSE_TWIN,
+                                            by_encoding ? &by_encoding[added.encoding] : NULL});
+    return true;
+}
+
+/* Returns the times of each of the event's encodings, for the caller to free, and updates its rate. */
+static struct counter_times *read_times(struct open_events *open, uint32_t event)
+{
+    struct counter_times *sums = memory_new(open->events->items[event].encodings.count, sizeof *sums);
+    double count = 0, running_ns = 0;
+    int side_band_fd = -1;
+    vector_each(opened, &open->list) {
+        if (opened->role == ROLE_SIDE_BAND)
+            side_band_fd = opened->fd;
+        if (opened->role == ROLE_SIDE_BAND || opened->event != event)
+            continue;
+        struct counter_times *sum = &sums[opened->encoding];
+        const struct attr_reading reading = attr_read(opened->fd);
+        sum->enabled_ns += reading.enabled_ns;
+        sum->running_ns += reading.running_ns;
+        count += (double)reading.count;
+        running_ns += (double)reading.running_ns;
+        if (opened->role == ROLE_SAMPLES) {
+            const struct attr_reading beside = attr_read(side_band_fd);
+            sum->side_band_enabled_ns += beside.enabled_ns;
+            sum->side_band_running_ns += beside.running_ns;
+        }
+    }
+    open->states[event].counts_per_s = running_ns > 0 ? count * (double)NS_PER_S / running_ns : 0;
+    return sums;
+}
+
+static void read_counters(struct open_events *open, void (*take)(struct multiplexing *, struct counter_times))
+{
+    for (uint32_t event = 0; event < open->events->count; event++) {
+        if (!open->states[event].by_encoding)
+            continue;
+        AUTO_FREE struct counter_times *sums = read_times(open, event);
+        for (size_t i = 0; i < open->events->items[event].encodings.count; i++)
+            take(&open->states[event].by_encoding[i], sums[i]);
+    }
+}
+
+void open_events_retire_cpu(struct open_events *open, uint32_t cpu)
+{
+    size_t kept = 0;
+    vector_each(opened, &open->list) {
+        if (opened->cpu == cpu)
+            close(opened->fd);
+        else
+            open->list.items[kept++] = *opened;
+    }
+    open->list.count = kept;
+    read_counters(open, multiplexing_restart);
+}
+
+static void note_turns(struct open_events *open, uint32_t index, bool is_last)
+{
+    const struct event *event = &open->events->items[index];
+    struct event_state *state = &open->states[index];
+    double wanted_ns = 0, missing_ns = 0;
+    for (size_t i = 0; i < event->encodings.count; i++) {
+        const double part_ns = (double)multiplexing_wanted_ns(&state->by_encoding[i]);
+        wanted_ns += part_ns;
+        missing_ns += part_ns * (1 - multiplexing_share(&state->by_encoding[i]));
+    }
+    if (state->has_noted_turns || missing_ns <= 0 || (!is_last && wanted_ns < (double)EARLY_NOTE_NS))
+        return;
+    state->has_noted_turns = true;
+    AUTO_FREE char *what =
+        missing_ns < wanted_ns
+            ? text_format(
+                  "had a hardware counter for only %.0f%% of the time, so its weights are scaled up and "
+                  "are estimates",
+                  100 - 100 * missing_ns / wanted_ns)
+            : text_copy("never got a hardware counter");
+    AUTO_FREE char *note =
+        text_format("%s %s. Sample fewer events at once, stop other profilers, or free the "
+                    "watchdog's counter with: sudo sysctl kernel.nmi_watchdog=0",
+                    event->name, what);
+    pipeline_note(open->feeder->pipeline, note);
+}
+
+void open_events_measure(struct open_events *open, bool is_last)
+{
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!open->is_sampling || (!is_last && now_ns < open->next_reading_ns))
+        return;
+    /* Our own CPU time is the measure of the cost, since waiting for a CPU would lengthen the pause. */
+    const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    read_counters(open, multiplexing_update);
+    open->next_reading_ns = now_ns + READING_PAUSE_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
+    for (uint32_t event = 0; event < open->events->count; event++)
+        if (open->states[event].by_encoding)
+            note_turns(open, event, is_last);
+}
+
+/* Disabling comes first, so that an event and its twin never need two counters. */
+static void apply_state(const struct open_events *open, uint32_t event)
+{
+    const enum descriptor_role active = open->states[event].is_dense ? ROLE_DENSE_TWIN : ROLE_SAMPLES;
+    for (int enables = 0; enables <= 1; enables++)
+        vector_each(opened, &open->list)
+            if (opened->role != ROLE_SIDE_BAND && opened->event == event &&
+                enables == (open->is_sampling && opened->role == active))
+                ioctl(opened->fd, enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void open_events_set_sampling(struct open_events *open, bool on)
+{
+    if (on == open->is_sampling)
+        return;
+    open->is_sampling = on;
+    for (uint32_t event = 0; event < open->events->count; event++)
+        apply_state(open, event);
+    if (on)
+        read_counters(open, multiplexing_restart);
+}
+
+void open_events_stop(struct open_events *open)
+{
+    open_events_set_sampling(open, false);
+    vector_each(opened, &open->list)
+        if (opened->role == ROLE_SIDE_BAND)
+            ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void open_events_adapt(struct open_events *open)
+{
+    for (uint32_t event = 0; open->is_sampling && event < open->events->count; event++) {
+        struct event_state *state = &open->states[event];
+        const struct dense *dense = &open->feeder->events[event].dense;
+        const bool is_dense = dense->is_wanted &&
+                              state->counts_per_s <= (double)open->most_dense_hz * (double)dense->twin_period;
+        if (is_dense != state->is_dense)
+            state->repeats_left = 1 + SWITCH_REPEATS;
+        state->is_dense = is_dense;
+        if (state->repeats_left) {
+            state->repeats_left--;
+            apply_state(open, event);
+        }
+    }
+}
+
+void open_events_count_last_losses(const struct open_events *open)
+{
+    uint64_t samples = 0, side_band = 0;
+    vector_each(opened, &open->list)
+        *(opened->role == ROLE_SIDE_BAND ? &side_band : &samples) += attr_read(opened->fd).lost;
+    feeder_count_unannounced(open->feeder, samples, side_band);
+}
