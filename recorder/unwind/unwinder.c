@@ -66,7 +66,7 @@ static void split_chain(struct walk *walk)
     uint64_t context = 0;
     size_t addresses = 0;
     if (sample->in_kernel)
-        walk->frames[walk->count++] = (struct unwind_frame){sample->ip, false, true};
+        walk->frames[walk->count++] = (struct unwind_frame){sample->ip, false, .in_kernel = true};
     for (size_t i = 0; i < sample->chain_count; i++) {
         const uint64_t entry = sample->chain[i];
         if (is_marker(entry)) {
@@ -81,7 +81,7 @@ static void split_chain(struct walk *walk)
                 walk->chain = &sample->chain[i];
         } else if (context == (uint64_t)PERF_CONTEXT_KERNEL && sample->in_kernel && addresses > 1 &&
                    walk->count < MOST_KERNEL_FRAMES) {
-            walk->frames[walk->count++] = (struct unwind_frame){entry, true, true};
+            walk->frames[walk->count++] = (struct unwind_frame){entry, true, .in_kernel = true};
         }
     }
     walk->chain_is_full = sample->chain_limit && addresses >= sample->chain_limit;
@@ -128,7 +128,7 @@ struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct raw_s
 
     /* A precise event's address is a little before the one in the registers, and is the one to charge. */
     if (!sample->in_kernel) {
-        walk.frames[0] = (struct unwind_frame){sample->ip, false, false};
+        walk.frames[0] = (struct unwind_frame){sample->ip, false, .in_kernel = false};
         walk.count += walk.count == 0;
     }
     return (struct unwound_stack){

@@ -39,6 +39,8 @@ struct unwind_process {
 struct unwind_frame {
     uint64_t address;
     bool is_return, in_kernel;
+    bool is_script; /* set only after the walk, for an interpreter's frame: the address is an id in
+                       script_lines */
 };
 
 struct unwound_stack {

@@ -21,7 +21,8 @@ bool walk_push(struct walk *walk, uint64_t address, bool is_return)
         return false;
     walk->mapping = mapping;
     /* A handler returns to the first instruction of the signal trampoline, which follows no call. */
-    walk->frames[walk->count++] = (struct unwind_frame){address, is_return && !walk->rule.is_signal, false};
+    walk->frames[walk->count++] =
+        (struct unwind_frame){address, is_return && !walk->rule.is_signal, .in_kernel = false};
     return true;
 }
 

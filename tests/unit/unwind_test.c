@@ -77,8 +77,10 @@ TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_co
     struct raw_sample sample = {.ip = KERNEL, .in_kernel = true, .chain = chain, .chain_count = 8};
     const struct unwound_stack stack =
         unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, false});
-    const struct unwind_frame expected[] = {
-        {KERNEL, false, true}, {KERNEL + 1, true, true}, {CODE + 2, false, false}, {CODE + 3, true, false}};
+    const struct unwind_frame expected[] = {{KERNEL, false, .in_kernel = true},
+                                            {KERNEL + 1, true, .in_kernel = true},
+                                            {CODE + 2, false, .in_kernel = false},
+                                            {CODE + 3, true, .in_kernel = false}};
     assert_int_equal(stack.count, COUNT_OF(expected));
     for (size_t i = 0; i < stack.count; i++) {
         assert_int_equal(stack.frames[i].address, expected[i].address);
