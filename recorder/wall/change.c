@@ -1,0 +1,9 @@
+#include "recorder/wall/change.h"
+
+void change_list_free(change_list *changes, size_t first)
+{
+    for (size_t i = first; i < changes->count; i++)
+        if (changes->items[i].kind == CHANGE_READING)
+            reading_free(changes->items[i].reading);
+    vector_free(changes);
+}

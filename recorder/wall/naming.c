@@ -1,0 +1,65 @@
+#include "recorder/wall/naming.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+/* The waiters of a glibc condition variable use two neighbouring futexes by turns, which share a word. */
+#define CONDITION_ALIGNMENT UINT64_C(8)
+
+void wait_namer_init(struct wait_namer *namer, struct tasks *tasks)
+{
+    *namer = (struct wait_namer){.tasks = tasks, .sockets.host = tasks->host, .variables.host = tasks->host};
+}
+
+void wait_namer_free(struct wait_namer *namer)
+{
+    sockets_free(&namer->sockets);
+    variables_free(&namer->variables);
+    memory_release(&namer->object);
+}
+
+/* The live thread with an id that was found in the process's memory, or NULL. A process in another PID
+ * namespace knows its threads by other ids than we do. */
+static const struct thread *thread_known_to(const struct wait_namer *namer, const struct process *process,
+                                            uint32_t tid)
+{
+    const uint32_t id =
+        tid && process->own_pid == process->pid ? id_map_get(&namer->tasks->by_tid, tid) : NO_ID;
+    const struct thread *thread = id == NO_ID ? NULL : namer->tasks->threads.items[id];
+    return thread && !thread->sweeps_ended ? thread : NULL;
+}
+
+static void name_futex(struct wait_namer *namer, const struct process *process, const struct awaited *awaited,
+                       struct wait_record *wait)
+{
+    const struct thread *joined = thread_known_to(namer, process, awaited->joined_tid);
+    if (joined && joined->process == process) {
+        *wait = (struct wait_record){.state = STATE_CHILD};
+        namer->object = text_format("thread %" PRIu32 " (%s)", awaited->joined_tid, joined->name);
+        return;
+    }
+    const uint64_t address = awaited->futex_address;
+    namer->object = variables_name(&namer->variables, process, address);
+    if (!namer->object && awaited->may_be_idle)
+        namer->object = text_format("futex at 0x%" PRIx64, address & ~(CONDITION_ALIGNMENT - 1));
+    else if (!namer->object)
+        namer->object = text_format("lock at 0x%" PRIx64, address);
+    const struct thread *holder = thread_known_to(namer, process, awaited->holder_tid);
+    if (holder && (holder->process == process || awaited->is_futex_shared)) {
+        wait->holder_tid = awaited->holder_tid;
+        wait->holder_name = holder->name;
+    }
+}
+
+struct wait_record wait_namer_name(struct wait_namer *namer, const struct process *process,
+                                   const struct awaited *awaited)
+{
+    struct wait_record wait = {.state = awaited->state, .flags = awaited->may_be_idle ? WAIT_MAY_BE_IDLE : 0};
+    memory_release(&namer->object);
+    if (awaited->futex_address)
+        name_futex(namer, process, awaited, &wait);
+    const char *socket = sockets_name(&namer->sockets, awaited->socket_inode);
+    wait.object = namer->object ? namer->object : socket ? socket : awaited->name;
+    return wait;
+}

@@ -1,0 +1,195 @@
+#include "recorder/wall/poll_follower.h"
+
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "recorder/host/procfs.h"
+
+#include <sys/param.h>
+
+/* Threads that have slept for this long are looked at in turns, a few on each tick, so that their number does
+ * not add to the cost. */
+#define LONG_SLEEP_NS (100 * NS_PER_MS)
+#define SLEEPERS_PER_TICK 8
+/* The most that a look in turn adds to the start of a new wait, if there were other waits before that one. */
+#define MOST_BACKDATED_NS (NS_PER_MS / 2)
+
+enum polled_state {
+    POLLED_UNKNOWN,
+    POLLED_ACTIVE,
+    POLLED_BLOCKED,
+    POLLED_GONE
+};
+
+struct polled {
+    struct task_id task;
+    enum polled_state state;
+    struct schedule_totals totals;
+    uint64_t looked_ns, changed_ns;
+};
+
+struct poll_follower {
+    struct follower follower;
+    struct thread_reader *reader;
+    VECTOR(struct polled) threads; /* those that are looked at on every tick, and then the long sleepers */
+    size_t lively_count, next_sleeper;
+    struct id_map by_tid;
+    change_list found;
+};
+
+static void swap_threads(struct poll_follower *self, size_t left, size_t right)
+{
+    struct polled *threads = self->threads.items;
+    const struct polled moved = threads[left];
+    threads[left] = threads[right];
+    threads[right] = moved;
+    id_map_put(&self->by_tid, threads[left].task.tid, (uint32_t)left);
+    id_map_put(&self->by_tid, threads[right].task.tid, (uint32_t)right);
+}
+
+static void forget(struct follower *follower, uint32_t tid)
+{
+    struct poll_follower *self = (struct poll_follower *)follower;
+    size_t index = id_map_get(&self->by_tid, tid);
+    if (index == NO_ID)
+        return;
+    if (index < self->lively_count) {
+        swap_threads(self, index, --self->lively_count);
+        index = self->lively_count;
+    }
+    swap_threads(self, index, --self->threads.count);
+    id_map_remove(&self->by_tid, tid);
+}
+
+static void adopt(struct follower *follower, struct task_id task)
+{
+    struct poll_follower *self = (struct poll_follower *)follower;
+    forget(follower, task.tid);
+    vector_push(&self->threads, (struct polled){.task = task});
+    swap_threads(self, self->lively_count++, self->threads.count - 1);
+}
+
+static void collect(struct follower *follower, uint64_t now_ns, change_list *changes)
+{
+    struct poll_follower *self = (struct poll_follower *)follower;
+    (void)now_ns;
+    vector_each(change, &self->found)
+        vector_push(changes, *change);
+    self->found.count = 0;
+}
+
+/* A thread counts as runnable if it ran while it was read, and also in a stop that tracing caused. */
+static enum thread_finding read_wait(struct poll_follower *self, struct task_id task, uint64_t turns,
+                                     struct reading **result)
+{
+    struct procfs_stat status;
+    struct blocked_call call;
+    if (thread_files_call(&self->reader->files, task, &call) == FOUND_RUNNABLE ||
+        (procfs_thread_stat(self->reader->files.host, task.pid, task.tid, &status) && status.state == 't'))
+        return FOUND_RUNNABLE;
+    struct reading *reading;
+    const enum thread_finding finding = reading_take(self->reader, task, &reading);
+    if (finding != FOUND_BLOCKED)
+        return finding;
+    struct schedule_totals after;
+    if (!thread_files_totals(&self->reader->files, task, &after) || after.turns != turns) {
+        reading_free(reading);
+        return FOUND_RUNNABLE;
+    }
+    *result = reading;
+    return FOUND_BLOCKED;
+}
+
+/* Reports the switches that must have taken place since the last look. */
+static void report_switches(struct poll_follower *self, const struct polled *thread, struct change change,
+                            bool is_blocked, bool is_in_turn)
+{
+    const uint64_t elapsed_ns = change.time_ns - thread->looked_ns;
+    const uint64_t ran_ns = MIN(change.totals.cpu_ns - thread->totals.cpu_ns, elapsed_ns);
+    const bool woke_once = change.totals.turns == thread->totals.turns + 1;
+    uint64_t woke_ago_ns = elapsed_ns / 2, blocked_ago_ns = elapsed_ns / 2;
+    if (thread->state == POLLED_BLOCKED && (is_blocked || is_in_turn)) {
+        blocked_ago_ns = (elapsed_ns - ran_ns) / 2;
+        woke_ago_ns = ran_ns + (woke_once && !is_blocked ? 0 : blocked_ago_ns);
+    }
+    if (is_in_turn && !woke_once)
+        blocked_ago_ns = MIN(blocked_ago_ns, MOST_BACKDATED_NS);
+    change.kind = CHANGE_RUNS;
+    change.ago_ns = woke_ago_ns;
+    if (thread->state == POLLED_BLOCKED)
+        vector_push(&self->found, change);
+    change.kind = CHANGE_BLOCKS;
+    change.ago_ns = blocked_ago_ns;
+    if (is_blocked)
+        vector_push(&self->found, change);
+}
+
+static void look_at(struct poll_follower *self, struct polled *thread, bool is_in_turn)
+{
+    struct change change = {
+        .time_ns = clock_ns(CLOCK_MONOTONIC), .task = thread->task, .kind = CHANGE_TOTALS};
+    const bool exists = thread_files_totals(&self->reader->files, thread->task, &change.totals);
+    if (exists && thread->state == POLLED_BLOCKED && change.totals.turns == thread->totals.turns) {
+        thread->looked_ns = change.time_ns;
+        return;
+    }
+    struct reading *reading = NULL;
+    if (!exists || read_wait(self, thread->task, change.totals.turns, &reading) == FOUND_GONE) {
+        const uint64_t ago_ns = thread->looked_ns ? (change.time_ns - thread->looked_ns) / 2 : 0;
+        vector_push(&self->found, (struct change){change.time_ns, change.task, CHANGE_GONE, {ago_ns}});
+        thread->state = POLLED_GONE;
+        return;
+    }
+    if (thread->state != POLLED_UNKNOWN)
+        report_switches(self, thread, change, reading, is_in_turn);
+    else if (!reading)
+        vector_push(&self->found, (struct change){change.time_ns, change.task, CHANGE_SEEN_RUNNABLE, {0}});
+    vector_push(&self->found, change);
+    if (reading)
+        vector_push(&self->found,
+                    (struct change){change.time_ns, change.task, CHANGE_READING, {.reading = reading}});
+    thread->state = reading ? POLLED_BLOCKED : POLLED_ACTIVE;
+    thread->totals = change.totals;
+    thread->looked_ns = thread->changed_ns = change.time_ns;
+}
+
+/* Looks at the thread, and moves it to the part of the list where it now belongs. */
+static void visit(struct poll_follower *self, size_t index)
+{
+    struct polled *thread = &self->threads.items[index];
+    const bool is_in_turn = index >= self->lively_count;
+    look_at(self, thread, is_in_turn);
+    const bool sleeps_long = thread->looked_ns - thread->changed_ns > LONG_SLEEP_NS;
+    if (thread->state == POLLED_GONE)
+        forget(&self->follower, thread->task.tid);
+    else if (sleeps_long != is_in_turn)
+        swap_threads(self, index, sleeps_long ? --self->lively_count : self->lively_count++);
+}
+
+static void look(struct follower *follower)
+{
+    struct poll_follower *self = (struct poll_follower *)follower;
+    for (size_t i = self->lively_count; i--;)
+        visit(self, i);
+    for (size_t i = 0; i < SLEEPERS_PER_TICK && self->lively_count + i < self->threads.count; i++) {
+        if (self->next_sleeper < self->lively_count || self->next_sleeper >= self->threads.count)
+            self->next_sleeper = self->lively_count;
+        visit(self, self->next_sleeper++);
+    }
+}
+
+static void free_follower(struct follower *follower)
+{
+    struct poll_follower *self = (struct poll_follower *)follower;
+    vector_free(&self->threads);
+    id_map_free(&self->by_tid);
+    change_list_free(&self->found, 0);
+    free(self);
+}
+
+struct follower *poll_follower_new(struct thread_reader *reader)
+{
+    struct poll_follower *self = memory_new(1, sizeof *self);
+    *self =
+        (struct poll_follower){.follower = {collect, look, adopt, forget, free_follower}, .reader = reader};
+    return &self->follower;
+}
