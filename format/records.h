@@ -135,6 +135,7 @@ enum image_kind {
 /* The path of the IMAGE_UNMAPPED that stands for addresses which we could not place. Any other path is a
  * label for time that has no address, such as "[kernel]", and reports show it as the function too. */
 #define UNMAPPED_PATH "[unknown]"
+#define SKID_PATH "[skid]"
 /* In an IMAGE_SCRIPT, the frame above a native stack whose script frames could not be read. */
 #define SCRIPT_UNREAD_OFFSET 0
 

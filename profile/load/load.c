@@ -1,10 +1,88 @@
 #include "profile/load/load.h"
 
+#include "base/quantity.h"
 #include "profile/load/binaries.h"
 #include "profile/load/catalog.h"
 #include "profile/load/loader.h"
 #include "profile/load/naming.h"
 #include "profile/narrow/totals.h"
+
+static struct profile *profile_new(const struct profile_request *request)
+{
+    struct profile *profile = memory_new(1, sizeof *profile);
+    *profile = (struct profile){.request = request, .private = memory_new(1, sizeof *profile->private)};
+    return profile;
+}
+
+static struct error *build_survey(struct profile *survey, bool is_whole)
+{
+    struct profile_private *private = survey->private;
+    TRY(selection_parse(&private->selection, survey->request));
+    (is_whole ? selection_widen : selection_keep_whole_threads)(&private->selection);
+    TRY(inputs_open(&private->inputs, survey->request, &private->selection));
+    TRY(loader_read(survey, NULL));
+    totals_sum(survey);
+    binaries_open(survey);
+    naming_name_locations(survey);
+    return NULL;
+}
+
+/* Whether a thread is idle depends on all of its samples, so the recordings are read once for that alone. */
+static struct error *survey_idle_threads(struct profile *profile)
+{
+    struct profile_private *private = profile->private;
+    struct profile_request request = *profile->request;
+    request.keep = KEEP_THREADS | KEEP_STACKS;
+    request.naming = NAME_FUNCTIONS;
+    request.inline_mode = INLINE_NONE;
+    request.hides_script_frames = false;
+    struct profile *survey = profile_new(&request);
+    struct error *error = build_survey(survey, private->is_whole);
+    if (!error)
+        idle_threads_find(survey, !request.includes_idle && !private->selection.tids.count, &private->idle,
+                          profile, &private->texts);
+    profile_free(survey);
+    return error;
+}
+
+/* What is rounded off is carried to the next amount, so that sums stay right. */
+static void count_milliseconds(const struct profile_event *event, struct amount *amount, uint64_t *carried_ns)
+{
+    if (event->record.measure != MEASURE_WALL_TIME)
+        return;
+    *carried_ns += amount->weight;
+    amount->samples = *carried_ns / NS_PER_MS;
+    amount->weight_squares = (double)amount->weight * NS_PER_MS;
+    *carried_ns %= NS_PER_MS;
+}
+
+static void count_wall_time(struct profile *profile)
+{
+    uint64_t carried_ns = NS_PER_MS / 2;
+    vector_each(cell, &profile->cells)
+        count_milliseconds(&profile->events.items[cell_context(profile, cell)->event], &cell->amount,
+                           &carried_ns);
+    vector_each(cell, &profile->idle_cells)
+        count_milliseconds(&profile->events.items[cell->event], &cell->amount, &carried_ns);
+    vector_each(event, &profile->events) {
+        count_milliseconds(event, &event->whole, &carried_ns);
+        count_milliseconds(event, &event->idle, &carried_ns);
+    }
+}
+
+static struct error *check_dimensions(const struct profile *profile)
+{
+    const unsigned keep = profile->request->keep;
+    if (keep & KEEP_WAITS && !profile_has_wall_time(profile))
+        return error_new("this recording has no waits. Record again with prec --wall");
+    bool has_data = !(keep & KEEP_DATA) || !profile->cells.count;
+    vector_each(access, &profile->accesses)
+        has_data |= data_access_is_known(*access);
+    return has_data
+               ? NULL
+               : error_new("this recording has no data addresses. They come from perf record -d or perf mem "
+                           "record, through prec --import");
+}
 
 static struct error *build(struct profile *profile)
 {
@@ -13,11 +91,14 @@ static struct error *build(struct profile *profile)
     if (private->is_whole)
         selection_widen(&private->selection);
     TRY(inputs_open(&private->inputs, profile->request, &private->selection));
-    TRY(loader_read(profile));
+    TRY(loader_read(profile, survey_idle_threads));
+    if (profile_has_wall_time(profile))
+        count_wall_time(profile);
     if (private->is_whole)
         totals_sum(profile);
     else
         TRY(totals_settle(profile, &private->selection));
+    TRY(check_dimensions(profile));
     binaries_open(profile);
     naming_name_locations(profile);
     return private->is_whole ? NULL : totals_select_functions(profile);
@@ -25,8 +106,7 @@ static struct error *build(struct profile *profile)
 
 static struct error *load(const struct profile_request *request, bool is_whole, struct profile **result)
 {
-    struct profile *profile = memory_new(1, sizeof *profile);
-    *profile = (struct profile){.request = request, .private = memory_new(1, sizeof *profile->private)};
+    struct profile *profile = profile_new(request);
     if (is_whole) {
         profile->private->is_whole = true;
         profile->private->whole_request = *request;
@@ -64,6 +144,9 @@ void profile_free(struct profile *profile)
     vector_free(&profile->private->chain);
     vector_free(&profile->cells);
     vector_free(&profile->idle_cells);
+    vector_free(&profile->idle_groups);
+    vector_free(&profile->accesses);
+    idle_filter_free(&profile->private->idle);
     vector_free(&profile->contexts);
     vector_free(&profile->nodes);
     vector_free(&profile->positions);

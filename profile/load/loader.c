@@ -1,5 +1,6 @@
 #include "profile/load/loader.h"
 
+#include "base/quantity.h"
 #include "base/terminal.h"
 #include "profile/load/catalog.h"
 #include "profile/load/scope_map.h"
@@ -11,6 +12,8 @@
 #define MOST_RUNS 100000
 #define MOST_NOTES_IN_RUN 1024
 #define FETCH_AHEAD_SAMPLES 16
+/* A recorder writes a wait at least every second, and a step is at least a millisecond. */
+#define MOST_PIECES_OF_SPAN 4096
 
 /* The samples of one node of the scope, in the first context that it was seen in. Most samples are summed
  * here, with one access to memory that can be fetched ahead, and reach their cell when the scope ends. */
@@ -26,7 +29,8 @@ struct loader {
     struct time_span window;
     struct event_map events; /* of the run being read */
     bool takes_run, has_run;
-    struct interner context_ids, idle_cell_ids;
+    idle_surveyor *survey; /* NULL once it has been called */
+    struct interner context_ids, idle_cell_ids, access_ids;
     struct id_map cell_ids, notes;
     VECTOR(struct node_sum) node_sums;
     struct interner unselected_events;
@@ -63,6 +67,10 @@ static struct error *begin_scope(struct loader *loader, const struct scope_decod
         return error_new("the recordings hold more than the limit of %d runs. Choose some with run:",
                          MOST_RUNS);
     profile->method = method;
+    if (loader->survey && run_is_of_wall_time(&scope->run)) {
+        TRY(loader->survey(profile));
+        loader->survey = NULL;
+    }
     loader->map.run = catalog_run(profile, loader->map.recording, scope->run_number, &scope->run);
     const struct run_record *run = &profile->runs.items[loader->map.run].record;
     if (run->event_count != scope->run.event_count)
@@ -90,6 +98,18 @@ static void update_run(struct loader *loader, const struct input *input)
     }
 }
 
+static uint32_t find_access(struct loader *loader, const struct stored_sample *sample)
+{
+    const struct scope_decoder *scope = loader->map.scope;
+    const struct data_access access = scope->accesses.count
+                                          ? scope->accesses.items[sample - scope->samples.items]
+                                          : (struct data_access){0};
+    const uint32_t id = interner_add(&loader->access_ids, &access, sizeof access);
+    if (id == loader->profile->accesses.count)
+        vector_push(&loader->profile->accesses, access);
+    return id;
+}
+
 static uint32_t find_context(struct loader *loader, const struct stored_sample *sample, uint32_t event,
                              uint64_t unix_us)
 {
@@ -99,20 +119,18 @@ static uint32_t find_context(struct loader *loader, const struct stored_sample *
     const uint32_t cpu = keep & KEEP_CPUS ? sample->cpu : NO_ID;
     const uint64_t step_unix_us =
         keep & KEEP_TIME ? profile_step_start(profile, &loader->map.scope->run, unix_us) : 0;
+    const uint32_t access = keep & KEEP_DATA ? find_access(loader, sample) : 0;
     if (thread->context == NO_ID) {
         scope_map_thread(&loader->map, sample->thread);
     } else {
         const struct context *last = &profile->contexts.items[thread->context];
-        if (last->event == event && last->cpu == cpu && last->time_unix_us == step_unix_us)
+        if (last->event == event && last->cpu == cpu && last->time_unix_us == step_unix_us &&
+            last->access == access)
             return thread->context;
     }
-    const struct context context = {step_unix_us,
-                                    event,
-                                    thread->application,
-                                    thread->thread,
-                                    cpu,
-                                    keep & KEEP_RUNS ? loader->map.run : NO_ID,
-                                    0};
+    const struct context context = {step_unix_us,   event, thread->application,
+                                    thread->thread, cpu,   keep & KEEP_RUNS ? loader->map.run : NO_ID,
+                                    access};
     thread->context = interner_add(&loader->context_ids, &context, sizeof context);
     if (thread->context == profile->contexts.count)
         vector_push(&profile->contexts, context);
@@ -173,18 +191,66 @@ static struct amount *find_sum(struct loader *loader, const struct stored_sample
     const struct mapped_thread *thread = &loader->map.threads.items[sample->thread];
     if (thread->is_idle)
         return in_reach ? find_idle_sum(loader, sample, event, unix_us) : NULL;
+    if (loader->map.signatures.count && scope_map_is_set_apart(&loader->map, sample))
+        return in_reach && thread->is_selected ? find_idle_sum(loader, sample, event, unix_us) : NULL;
     if (!in_reach || !thread->is_selected ||
         (loader->selection->excludes_dependents && !scope_map_takes_dependent(&loader->map, sample)))
         return &profile->events.items[event].whole;
     return find_selected_sum(loader, sample, event, unix_us);
 }
 
-static void add_sample(struct amount *sum, const struct stored_sample *sample)
+static inline void add_sample(struct amount *sum, const struct stored_sample *sample)
 {
     const double weight = (double)sample->weight;
     amount_add(sum, &(struct amount){sample->count, sample->weight,
                                      sample->count == 1 ? weight * weight
                                                         : weight * weight / (double)sample->count});
+}
+
+/* The first moment after this one at which the selected time, or a step of time, begins or ends. */
+static uint64_t next_edge_unix_us(const struct loader *loader, uint64_t unix_us)
+{
+    const struct profile *profile = loader->profile;
+    if (unix_us < loader->window.from_unix_us)
+        return loader->window.from_unix_us;
+    if (!time_span_holds(loader->window, unix_us))
+        return UINT64_MAX;
+    const uint64_t step_end_us =
+        profile->request->keep & KEEP_TIME
+            ? profile_step_start(profile, &loader->map.scope->run, unix_us) + profile->time_step_us
+            : UINT64_MAX;
+    return MIN(step_end_us, loader->window.to_unix_us);
+}
+
+/* A sample of elapsed time lasts for its weight, so each step of time that it reaches gets its own part. */
+static void add_span(struct loader *loader, const struct stored_sample *sample, uint64_t unix_us)
+{
+    uint64_t left_ns = sample->weight;
+    for (int pieces = 1; left_ns; pieces++) {
+        const uint64_t room_us = next_edge_unix_us(loader, unix_us) - unix_us;
+        const bool is_last = !room_us || room_us > left_ns / NS_PER_US || pieces == MOST_PIECES_OF_SPAN;
+        const uint64_t piece_ns = is_last ? left_ns : room_us * NS_PER_US;
+        struct amount *sum = find_sum(loader, sample, unix_us);
+        if (sum)
+            amount_add(sum, &(struct amount){.samples = 1, .weight = piece_ns});
+        left_ns -= piece_ns;
+        unix_us += room_us;
+    }
+}
+
+static void count_script_samples(struct loader *loader, uint64_t origin_unix_us)
+{
+    vector_each(sample, &loader->map.scope->samples) {
+        const uint8_t frames = loader->map.script_frames.items[sample->node];
+        if (frames == SCRIPT_NONE || !loader->map.threads.items[sample->thread].is_selected ||
+            !time_span_holds(loader->window, origin_unix_us + sample->time_us))
+            continue;
+        const uint64_t count = run_is_of_wall_time(&loader->map.scope->run)
+                                   ? (sample->weight + NS_PER_MS / 2) / NS_PER_MS
+                                   : sample->count;
+        loader->profile->script_samples += count;
+        loader->profile->unread_script_samples += frames == SCRIPT_UNREAD ? count : 0;
+    }
 }
 
 /* Runs that run: leaves out still belong to the whole that the selection is a share of. */
@@ -214,15 +280,22 @@ static struct error *add_block(struct loader *loader, const struct input *input)
     scope_map_update(&loader->map);
     vector_resize(&loader->node_sums, scope->nodes.count);
     const uint64_t origin_unix_us = input_origin_unix_us(input);
+    const bool has_spans = run_is_of_wall_time(&scope->run);
     uint64_t samples = 0;
     vector_each(sample, &scope->samples) {
         if (vector_last(&scope->samples) - sample >= FETCH_AHEAD_SAMPLES)
             __builtin_prefetch(&loader->node_sums.items[sample[FETCH_AHEAD_SAMPLES].node]);
+        samples += sample->count;
+        if (has_spans) {
+            add_span(loader, sample, origin_unix_us + sample->time_us);
+            continue;
+        }
         struct amount *sum = find_sum(loader, sample, origin_unix_us + sample->time_us);
         if (sum)
             add_sample(sum, sample);
-        samples += sample->count;
     }
+    if (loader->map.has_scripts)
+        count_script_samples(loader, origin_unix_us);
     loader->profile->runs.items[loader->map.run].samples_read += samples;
     return NULL;
 }
@@ -272,6 +345,7 @@ static void loader_free(struct loader *loader)
     scope_map_free(&loader->map);
     interner_free(&loader->context_ids);
     interner_free(&loader->idle_cell_ids);
+    interner_free(&loader->access_ids);
     id_map_free(&loader->cell_ids);
     id_map_free(&loader->notes);
     vector_free(&loader->node_sums);
@@ -279,11 +353,13 @@ static void loader_free(struct loader *loader)
     vector_free(&loader->unselected_sums);
 }
 
-struct error *loader_read(struct profile *profile)
+struct error *loader_read(struct profile *profile, idle_surveyor *survey)
 {
     CLEANUP(loader_free)
-    struct loader loader = {
-        .profile = profile, .selection = &profile->private->selection, .map.profile = profile};
+    struct loader loader = {.profile = profile,
+                            .selection = &profile->private->selection,
+                            .map.profile = profile,
+                            .survey = survey};
     TRY(choose_window(&loader));
     vector_each(input, &profile->private->inputs.recordings)
         TRY(read_recording(&loader, input));

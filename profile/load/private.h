@@ -1,6 +1,7 @@
 /* What a profile keeps for its own making, and for lookups after it. Only profile/load/ includes this. */
 #pragma once
 
+#include "profile/load/idle_threads.h"
 #include "profile/load/inputs.h"
 #include "profile/model/profile.h"
 
@@ -24,6 +25,7 @@ struct key_table {
 struct profile_private {
     bool is_whole;                        /* loaded by profile_load_whole */
     struct profile_request whole_request; /* if so, the caller's with every dimension kept */
+    struct idle_filter idle;
     struct selection selection;
     struct inputs inputs;
     struct interner texts;

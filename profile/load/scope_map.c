@@ -10,14 +10,49 @@ static uint32_t map_space(struct scope_map *map, uint32_t image)
     return *space;
 }
 
+static const struct stored_frame *frame_of(const struct scope_decoder *scope, uint32_t node)
+{
+    return &scope->frames.items[scope->nodes.items[node].frame];
+}
+
+static const struct image_record *image_of(const struct scope_decoder *scope, uint32_t node)
+{
+    return &scope->images.items[frame_of(scope, node)->image];
+}
+
+/* A parent comes before its child, so each node's facts follow from its parent's. */
+static void describe_stacks(struct scope_map *map)
+{
+    const struct scope_decoder *scope = map->scope;
+    for (uint32_t node = (uint32_t)map->script_frames.count; map->has_scripts && node < scope->nodes.count;
+         node++) {
+        const uint32_t parent = scope->nodes.items[node].parent;
+        uint8_t frames = parent == NO_ID ? SCRIPT_NONE : map->script_frames.items[parent];
+        if (image_traits(image_of(scope, node))->is_script)
+            frames = frame_of(scope, node)->offset == SCRIPT_UNREAD_OFFSET ? SCRIPT_UNREAD : SCRIPT_READ;
+        vector_push(&map->script_frames, frames);
+    }
+    const bool has_idle = map->profile->private->idle.keys.count;
+    for (uint32_t node = (uint32_t)map->signatures.count; has_idle && node < scope->nodes.count; node++) {
+        const uint32_t parent = scope->nodes.items[node].parent;
+        const uint64_t signature = idle_stack_signature(parent == NO_ID ? 0 : map->signatures.items[parent],
+                                                        frame_of(scope, node)->offset);
+        vector_push(&map->signatures, signature);
+    }
+}
+
 void scope_map_update(struct scope_map *map)
 {
     const struct scope_decoder *scope = map->scope;
     struct selection *selection = &map->profile->private->selection;
-    if (scope->begins_scope)
+    if (scope->begins_scope) {
         map->images.count = map->threads.count = map->nodes.count = map->leaves.count = 0;
+        map->script_frames.count = map->signatures.count = 0;
+        map->has_scripts = false;
+    }
     while (map->images.count < scope->images.count) {
         const struct image_record *image = &scope->images.items[map->images.count];
+        map->has_scripts |= image_traits(image)->is_script;
         vector_push(&map->images, (struct mapped_image){NO_ID, selection_takes_leaf(selection, image)});
     }
     while (map->threads.count < scope->threads.count) {
@@ -34,6 +69,7 @@ void scope_map_update(struct scope_map *map)
         vector_push(&map->nodes, NO_ID);
         vector_push(&map->leaves, NO_ID);
     }
+    describe_stacks(map);
     vector_each(name, &scope->names)
         catalog_name(map->profile, map_space(map, name->image), &name->record);
     if (map->profile->request->keep & KEEP_THREADS)
@@ -69,6 +105,12 @@ static uint32_t add_node(struct scope_map *map, const struct stored_node *stored
     return id;
 }
 
+static bool is_hidden(const struct scope_map *map, uint32_t node)
+{
+    return map->has_scripts && map->profile->request->hides_script_frames &&
+           image_traits(image_of(map->scope, node))->is_script;
+}
+
 static uint32_t add_stack(struct scope_map *map, uint32_t node)
 {
     const struct stored_node *stored = map->scope->nodes.items;
@@ -77,14 +119,19 @@ static uint32_t add_stack(struct scope_map *map, uint32_t node)
     uint32_t mapped = node == NO_ID ? NO_ID : map->nodes.items[node];
     while (map->path.count) {
         node = map->path.items[--map->path.count];
-        mapped = map->nodes.items[node] = add_node(map, &stored[node], mapped);
+        const bool is_only_frame = mapped == NO_ID && !map->path.count;
+        if (is_only_frame || !is_hidden(map, node))
+            mapped = add_node(map, &stored[node], mapped);
+        map->nodes.items[node] = mapped;
     }
     return mapped;
 }
 
-static uint32_t leaf_image(const struct scope_decoder *scope, uint32_t node)
+static uint32_t visible_leaf(const struct scope_map *map, uint32_t node)
 {
-    return scope->frames.items[scope->nodes.items[node].frame].image;
+    while (is_hidden(map, node) && map->scope->nodes.items[node].parent != NO_ID)
+        node = map->scope->nodes.items[node].parent;
+    return node;
 }
 
 uint32_t scope_map_leaf(struct scope_map *map, uint32_t node)
@@ -92,7 +139,10 @@ uint32_t scope_map_leaf(struct scope_map *map, uint32_t node)
     uint32_t *leaf = &map->leaves.items[node];
     if (*leaf != NO_ID)
         return *leaf;
-    if (!map->images.items[leaf_image(map->scope, node)].takes_leaves)
+    node = visible_leaf(map, node);
+    const struct stored_frame *frame = frame_of(map->scope, node);
+    if (!map->images.items[frame->image].takes_leaves ||
+        !selection_takes_state(&map->profile->private->selection, image_of(map->scope, node), frame->offset))
         *leaf = NOT_SELECTED;
     else if (map->profile->request->keep & KEEP_STACKS)
         *leaf = add_stack(map, node);
@@ -101,13 +151,26 @@ uint32_t scope_map_leaf(struct scope_map *map, uint32_t node)
     return *leaf;
 }
 
+bool scope_map_is_set_apart(const struct scope_map *map, const struct stored_sample *sample)
+{
+    const struct scope_decoder *scope = map->scope;
+    if (!image_traits(image_of(scope, sample->node))->is_wait)
+        return false;
+    const uint32_t callers = scope->nodes.items[sample->node].parent;
+    const struct idle_question question = {map->recording, scope->run_number,
+                                           scope->threads.items[sample->thread].record.tid,
+                                           wait_from_offset(frame_of(scope, sample->node)->offset).state,
+                                           callers == NO_ID ? 0 : map->signatures.items[callers]};
+    return idle_filter_sets_apart(&map->profile->private->idle, question);
+}
+
 bool scope_map_takes_dependent(const struct scope_map *map, const struct stored_sample *sample)
 {
     const struct image_record *images = map->scope->images.items;
     const uint32_t application = map->scope->threads.items[sample->thread].links.application;
     return selection_takes_dependent(&map->profile->private->selection,
                                      application == NO_ID ? NULL : &images[application],
-                                     &images[leaf_image(map->scope, sample->node)]);
+                                     image_of(map->scope, visible_leaf(map, sample->node)));
 }
 
 void scope_map_free(struct scope_map *map)
@@ -117,5 +180,7 @@ void scope_map_free(struct scope_map *map)
     vector_free(&map->nodes);
     vector_free(&map->leaves);
     vector_free(&map->path);
+    vector_free(&map->script_frames);
+    vector_free(&map->signatures);
     id_map_free(&map->node_ids);
 }

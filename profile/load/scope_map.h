@@ -17,6 +17,12 @@ struct mapped_thread {
     uint32_t context;             /* that of its last sample, or NO_ID */
 };
 
+enum script_frames {
+    SCRIPT_NONE,
+    SCRIPT_READ,
+    SCRIPT_UNREAD,
+};
+
 struct scope_map {
     struct profile *profile;
     const struct scope_decoder *scope;
@@ -26,7 +32,10 @@ struct scope_map {
     id_vector nodes;  /* NO_ID until needed */
     id_vector leaves; /* as nodes, for a sample that has the node; or NOT_SELECTED */
     id_vector path;
-    struct id_map node_ids; /* of the profile, by parent or end, and location */
+    bool has_scripts;
+    VECTOR(uint8_t) script_frames; /* by node, if the scope has scripts: an enum script_frames */
+    VECTOR(uint64_t) signatures;   /* by node, if some threads are idle: see idle_stack_signature */
+    struct id_map node_ids;        /* of the profile, by parent or end, and location */
 };
 
 /* Takes in what the latest block defined. */
@@ -36,6 +45,9 @@ void scope_map_thread(struct scope_map *map, uint32_t thread);
 
 /* The profile's node for a sample that has this one, or NOT_SELECTED. */
 uint32_t scope_map_leaf(struct scope_map *map, uint32_t node);
+
+/* Whether the sample is a wait of the kind that is set apart as idle. */
+bool scope_map_is_set_apart(const struct scope_map *map, const struct stored_sample *sample);
 
 /* Whether -x lets the sample through. */
 bool scope_map_takes_dependent(const struct scope_map *map, const struct stored_sample *sample);

@@ -11,7 +11,8 @@
 #define UNKNOWN_NAME "[unknown]"
 #define PROFILE_MAX_EVENTS 64
 
-/* For an exact event, samples and weight are both the count. */
+/* For an exact event, samples and weight are both the count. Elapsed time is measured and not sampled, and
+ * its samples are the milliseconds that its weight amounts to. */
 struct amount {
     uint64_t samples, weight;
     double weight_squares; /* the sum over single samples, for their effective number */
@@ -34,7 +35,8 @@ struct profile_event {
     struct event_record record;
     struct amount total; /* selected */
     struct amount whole; /* selected or not */
-    struct amount idle;  /* of idle CPUs, within the selected runs, times and CPUs; in neither of the above */
+    struct amount
+        idle; /* of idle CPUs or threads, within the selected runs, times and CPUs; in neither of the above */
 };
 typedef VECTOR(struct profile_event) profile_events;
 
@@ -151,10 +153,27 @@ struct idle_cell {
     struct amount amount;
 };
 
+enum idle_kind {
+    IDLE_ASLEEP,  /* in one wait for nearly the whole run */
+    IDLE_HUNG,    /* likewise, but for a lock or a disk, which should not take that long */
+    IDLE_WORKERS, /* a pool that mostly waits for work; only that wait is set apart */
+};
+
+/* Threads that wait at one place. Texts that are not the same for all of them are empty. */
+struct idle_group {
+    enum idle_kind kind;
+    uint32_t thread_count, tid; /* of the first */
+    const char *thread_name;
+    const char *stack; /* its innermost functions, for people: "serve > take_job" */
+    struct wait_record wait;
+    uint64_t weight;
+};
+
 struct profile {
     const struct profile_request *request;
-    VECTOR(struct cell) cells;           /* in the order of their first samples */
-    VECTOR(struct idle_cell) idle_cells; /* only from profile_load_whole */
+    VECTOR(struct cell) cells;             /* in the order of their first samples */
+    VECTOR(struct idle_cell) idle_cells;   /* only from profile_load_whole */
+    VECTOR(struct idle_group) idle_groups; /* those that may be hung first, and then by weight */
     VECTOR(struct context) contexts;
     VECTOR(struct stack_node) nodes;
     VECTOR(struct location) locations;
@@ -200,6 +219,14 @@ static inline bool profile_is_exact(const struct profile *profile)
 static inline bool profile_is_sampled(const struct profile *profile)
 {
     return profile->method == METHOD_SAMPLED;
+}
+
+static inline bool profile_has_wall_time(const struct profile *profile)
+{
+    vector_each(event, &profile->events)
+        if (event->record.measure == MEASURE_WALL_TIME)
+            return true;
+    return false;
 }
 
 /* With KEEP_TIME, the start of the step that holds a moment of a run. */

@@ -21,6 +21,8 @@ enum profile_keep {
     KEEP_ALL = (1 << 5) - 1,
     /* Nearly every sample has an address of its own, so only the view of them keeps this. */
     KEEP_DATA = 1 << 5,
+    /* Every cell ends in its wait, so this only makes it an error that the recording has none. */
+    KEEP_WAITS = 1 << 6,
 };
 
 /* How much a view needs to know about addresses. Each level costs more than the one before. */

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "format/simulated_name.h"
+#include "format/waits.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -42,6 +43,18 @@ static struct error *add_ids(void *field, const char *value)
     TRY(quantity_parse_ids(value, &ids));
     vector_each(id, &ids)
         vector_push((number_list *)field, *id);
+    return NULL;
+}
+
+static struct error *add_states(void *field, const char *value)
+{
+    CLEANUP(text_vector_free) text_vector names = {0};
+    text_split(value, ',', &names);
+    vector_each(name, &names) {
+        size_t state;
+        TRY(option_choose(*name, thread_state_names, &state));
+        vector_push((number_list *)field, state);
+    }
     return NULL;
 }
 
@@ -85,6 +98,7 @@ static const struct tag {
     {"tgid", add_ids, FIELD(pids), TAG_NARROWS_UNLESS_ALL},
     {"tid", add_ids, FIELD(tids), TAG_NARROWS_UNLESS_ALL},
     {"cpu", add_ids, FIELD(cpus), TAG_NARROWS_UNLESS_ALL},
+    {"state", add_states, FIELD(states), TAG_NARROWS_UNLESS_ALL},
     {"run", add_ids, FIELD(runs), TAG_NARROWS_UNLESS_ALL},
 };
 
@@ -156,6 +170,13 @@ struct error *selection_parse(struct selection *selection, const struct profile_
     return NULL;
 }
 
+static void patterns_free(image_patterns *patterns)
+{
+    vector_each(pattern, patterns)
+        image_pattern_free(pattern);
+    vector_free(patterns);
+}
+
 void selection_free(struct selection *selection)
 {
     text_vector *const texts[] = {&selection->recordings, &selection->sessions, &selection->excluded_sessions,
@@ -164,14 +185,12 @@ void selection_free(struct selection *selection)
     image_patterns *const images[] = {&selection->leaf_images, &selection->applications,
                                       &selection->excluded_images, &selection->excluded_leaf_images};
     number_list *const numbers[] = {&selection->counts, &selection->unit_masks, &selection->pids,
-                                    &selection->tids,   &selection->cpus,       &selection->runs};
+                                    &selection->tids,   &selection->cpus,       &selection->runs,
+                                    &selection->states};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         text_vector_free(texts[i]);
-    for (size_t i = 0; i < COUNT_OF(images); i++) {
-        vector_each(pattern, images[i])
-            image_pattern_free(pattern);
-        vector_free(images[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(images); i++)
+        patterns_free(images[i]);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         vector_free(numbers[i]);
     interner_free(&selection->images_offered);
@@ -187,8 +206,19 @@ void selection_widen(struct selection *selection)
     *selection = wide;
 }
 
+void selection_keep_whole_threads(struct selection *selection)
+{
+    patterns_free(&selection->leaf_images);
+    patterns_free(&selection->excluded_leaf_images);
+    vector_free(&selection->cpus);
+    vector_free(&selection->states);
+    selection->excludes_dependents = false;
+}
+
 struct error *selection_check_run(const struct selection *selection, const struct run_record *run)
 {
+    if (selection->states.count && !run_is_of_wall_time(run))
+        return error_new("state: needs a recording of elapsed time. Record again with prec --wall");
     if (run->is_timeless && selection->has_time)
         return error_new("time: needs times, and a simulated recording has none. Record without --simulate, "
                          "or mark the part with prec_pause and prec_resume");
@@ -237,6 +267,14 @@ bool selection_takes_leaf(struct selection *selection, const struct image_record
             any_matches(&selection->leaf_images, image->path, &image->identity)) &&
            !any_matches(&selection->excluded_images, image->path, &image->identity) &&
            !any_matches(&selection->excluded_leaf_images, image->path, &image->identity);
+}
+
+bool selection_takes_state(const struct selection *selection, const struct image_record *image,
+                           uint64_t offset)
+{
+    return !selection->states.count ||
+           selection_takes_number(&selection->states,
+                                  wait_from_offset(image_traits(image)->is_wait ? offset : 0).state);
 }
 
 bool selection_takes_dependent(const struct selection *selection, const struct image_record *application,

@@ -14,7 +14,7 @@ struct selection {
     text_vector recordings, sessions, excluded_sessions;
     image_patterns leaf_images, applications, excluded_images, excluded_leaf_images;
     text_vector events, names, cgroups;
-    number_list counts, unit_masks, pids, tids, cpus, runs;
+    number_list counts, unit_masks, pids, tids, cpus, runs, states;
     struct time_range time;
     bool has_time;
     bool excludes_dependents;       /* -x: only samples in their thread's main executable */
@@ -30,6 +30,9 @@ void selection_free(struct selection *selection);
 /* Drops every spec but those that name recordings. */
 void selection_widen(struct selection *selection);
 
+/* Drops the specs that choose among a thread's samples, other than time:. */
+void selection_keep_whole_threads(struct selection *selection);
+
 /* Refuses a selected run that the specs cannot apply to. */
 MUST_CHECK struct error *selection_check_run(const struct selection *selection, const struct run_record *run);
 
@@ -43,6 +46,10 @@ uint32_t selection_event_rank(const struct selection *selection, const struct ev
 
 /* Whether a sample whose leaf is in this image is selected. */
 bool selection_takes_leaf(struct selection *selection, const struct image_record *image);
+
+/* Whether state: takes a sample whose leaf is at this offset of this image. */
+bool selection_takes_state(const struct selection *selection, const struct image_record *image,
+                           uint64_t offset);
 
 /* application is NULL where the thread has none. */
 bool selection_takes_thread(struct selection *selection, const struct thread_record *thread,

@@ -24,8 +24,9 @@ static void add_event_line(text_vector *lines, const struct event_record *event)
         *event->description ? text_format(" (%s)", event->description) : text_copy("");
     AUTO_FREE char *mask =
         event->unit_mask ? text_format(" with a unit mask of 0x%02" PRIx64, event->unit_mask) : text_copy("");
-    AUTO_FREE char *rate = event->method != METHOD_SAMPLED ? text_copy(", simulated")
-                           : event->period                 ? text_format(" count %" PRIu64, event->period)
+    AUTO_FREE char *rate = event->method != METHOD_SAMPLED       ? text_copy(", simulated")
+                           : event->measure == MEASURE_WALL_TIME ? text_copy(", in samples of 1 ms")
+                           : event->period ? text_format(" count %" PRIu64, event->period)
                                            : text_format(" at %" PRIu64 " Hz", event->frequency_hz);
     add_line(lines, "Counted %s events%s%s%s", event->name, description, mask, rate);
 }
@@ -111,6 +112,28 @@ static void write_run(struct json *json, const struct profile_run *run)
     json_object_end(json);
 }
 
+static void write_idle_groups(struct json *json, const struct profile *profile)
+{
+    static const char *const kinds[] = {
+        [IDLE_ASLEEP] = "idle", [IDLE_HUNG] = "hung", [IDLE_WORKERS] = "workers"};
+    json_array_begin(json, "idle_threads");
+    vector_each(group, &profile->idle_groups) {
+        json_object_begin(json, NULL);
+        json_text(json, "kind", kinds[group->kind]);
+        json_unsigned(json, "threads", group->thread_count);
+        json_unsigned(json, "tid", group->tid);
+        json_text(json, "name", group->thread_name);
+        json_text(json, "stack", group->stack);
+        json_text(json, "state", thread_state_names[group->wait.state]);
+        json_text(json, "object", group->wait.object);
+        write_if_known(json, "holder_tid", group->wait.holder_tid,
+                       group->wait.holder_tid && *group->wait.object);
+        json_unsigned(json, "weight", group->weight);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
 void heading_json(struct json *json, const struct profile *profile, const struct quality *quality)
 {
     json_unsigned(json, "version", 1);
@@ -119,6 +142,8 @@ void heading_json(struct json *json, const struct profile *profile, const struct
         write_event(json, event);
     json_array_end(json);
     write_quality(json, quality);
+    if (profile_has_wall_time(profile))
+        write_idle_groups(json, profile);
     json_array_begin(json, "runs");
     vector_each(run, &profile->runs)
         write_run(json, run);

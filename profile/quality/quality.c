@@ -4,12 +4,15 @@
 #include "base/text.h"
 #include "profile/quality/quality_names.h"
 #include "profile/quality/quality_recording.h"
+#include "profile/quality/quality_waits.h"
 #include "profile/sums/interval.h"
+#include "profile/sums/shares.h"
 
 #include <inttypes.h>
 
 /* With fewer, a share near one half is uncertain by more than 7 points. */
 #define ENOUGH_SAMPLES 200
+#define NOTABLE_SKID_PERCENT 1.0
 /* A cause that cuts a smaller share of the stacks is a trifle. --tree leaves out such branches too. */
 #define NOTABLE_CUT_PERCENT 0.5
 
@@ -55,8 +58,11 @@ static void check_stacks(struct quality *quality, const struct profile *profile)
 {
     const uint64_t samples = count_samples(profile);
     uint32_t stack_size = 0;
-    vector_each(run, &profile->runs)
+    bool has_flat_run = false;
+    vector_each(run, &profile->runs) {
         stack_size = stack_size ? stack_size : run->record.stack_size;
+        has_flat_run |= run->record.stacks == STACKS_NONE;
+    }
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++) {
         const uint64_t cut = profile->samples_by_end[end];
         quality->cut_stacks += cut;
@@ -67,7 +73,8 @@ static void check_stacks(struct quality *quality, const struct profile *profile)
         quality_add(percent < NOTABLE_CUT_PERCENT ? &quality->trifles : &quality->warnings,
                     "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples, percent, cause);
     }
-    if (profile->has_stacks && profile->samples_by_end[STACK_FLAT] && profile->request->keep & KEEP_STACKS)
+    if (has_flat_run && profile->has_stacks && profile->samples_by_end[STACK_FLAT] &&
+        profile->request->keep & KEEP_STACKS)
         quality_add(
             &quality->warnings,
             "%" PRIu64 " of %" PRIu64
@@ -83,7 +90,12 @@ static void check_event(struct quality *quality, const struct profile *profile,
         quality_add(&quality->notices,
                     "the selection is %.2f%% of the recording's %s (%" PRIu64 " of %" PRIu64 " %s)",
                     amount_percent(&event->total, &event->whole), name, event->total.samples,
-                    event->whole.samples, profile_is_exact(profile) ? "counted" : "samples");
+                    event->whole.samples,
+                    profile_is_exact(profile)                    ? "counted"
+                    : event->record.measure == MEASURE_WALL_TIME ? "ms"
+                                                                 : "samples");
+    if (event->record.measure == MEASURE_WALL_TIME)
+        return;
     if (event->idle.weight && event->record.unit == UNIT_NANOSECONDS)
         quality_add(&quality->notices,
                     "the CPUs were idle for %s and busy for %s; idle time is in no percentage",
@@ -93,18 +105,38 @@ static void check_event(struct quality *quality, const struct profile *profile,
                     quantity_grouped(event->idle.weight).text, name);
     if (profile_is_exact(profile))
         return;
-    if (event->total.samples && event->total.samples < ENOUGH_SAMPLES) {
+    /* Samples of very unequal weights, as while the kernel is finding a period, say less than their number.
+     */
+    const bool has_few_that_count = interval_effective_samples(&event->total) < ENOUGH_SAMPLES / 2.0;
+    if (event->total.samples && (event->total.samples < ENOUGH_SAMPLES || has_few_that_count)) {
         const struct amount half = {.weight = event->total.weight / 2};
         quality_add(&quality->warnings,
-                    "only %" PRIu64 " sample%s of %s, so a share may be off by %.0f points. Record a longer "
+                    "only %" PRIu64
+                    " sample%s of %s%s, so a share may be off by %.0f points. Record a longer "
                     "run, add --repeat, or sample faster with -F",
                     event->total.samples, text_plural(event->total.samples), name,
+                    event->total.samples < ENOUGH_SAMPLES ? "" : ", and a few have most of the weight",
                     interval_of_share(&half, &event->total).high - 50);
     } else if (!event->whole.samples && event->record.measure == MEASURE_OCCURRENCES) {
         quality_add(&quality->warnings,
                     "%s has no samples: it happened too rarely, or this CPU does not count it. Check with: "
                     "pcount -e %s COMMAND",
                     name, name);
+    }
+}
+
+static void check_skid(struct quality *quality, const struct profile *profile)
+{
+    for (uint32_t id = 0; id < profile->images.count; id++) {
+        if (!image_is_label(&profile->images.items[id].record) ||
+            strcmp(profile->images.items[id].name, SKID_PATH) != 0)
+            continue;
+        AUTO_FREE double *shares = shares_of_images(profile);
+        quality_add(shares[id] < NOTABLE_SKID_PERCENT ? &quality->trifles : &quality->warnings,
+                    "%.1f%% of the samples, in " SKID_PATH
+                    ", were taken just after the program had entered the kernel, so their "
+                    "place in it is unknown. Record with -g to charge them to their functions",
+                    shares[id]);
     }
 }
 
@@ -115,5 +147,7 @@ void quality_assess(struct quality *quality, const struct profile *profile)
     vector_each(event, &profile->events)
         check_event(quality, profile, event);
     check_stacks(quality, profile);
+    check_skid(quality, profile);
+    quality_check_waits(quality, profile);
     quality_check_names(quality, profile);
 }

@@ -117,7 +117,7 @@ static void check_cpu_time(struct quality *quality, const struct profile *profil
     if (are_times_known && are_commands && wall_ns > 100 * NS_PER_MS && cpu_ns < wall_ns / 10)
         quality_add(&quality->warnings,
                     "%sthe command used only %s of CPU time in %s, and waiting is not sampled. To see what "
-                    "it waits for, try strace -T",
+                    "it waits for, record with prec --wall",
                     samples ? "" : "no samples: ", quantity_time(cpu_ns).text, quantity_time(wall_ns).text);
     else if (!samples && are_times_known && are_commands)
         quality_add(
@@ -135,6 +135,6 @@ void quality_check_recording(struct quality *quality, const struct profile *prof
     for (uint32_t id = 0; id < profile->recordings.count; id++)
         check_file(quality, profile, id);
     check_losses(quality, profile);
-    if (profile->has_times)
+    if (profile->has_times && !profile_has_wall_time(profile))
         check_cpu_time(quality, profile);
 }

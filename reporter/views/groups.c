@@ -1,4 +1,5 @@
 /* Samples by process, thread, CPU, cgroup or source file: all of --by but time. */
+#include "base/quantity.h"
 #include "base/text.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
@@ -91,11 +92,45 @@ static void add_thread_groups(struct table *table, enum thread_grouping grouping
         row->name = *names[grouping] ? names[grouping] : UNKNOWN_NAME;
         row->pid = thread->pid;
         row->tid = thread->tid;
+        row->file_id = thread->process;
         if (grouping != GROUP_CGROUPS)
             row->application = table_application_name(table, thread->application);
     }
     table_arrange(table);
     columns_add_amounts(table, TOTAL_NONE);
+}
+
+/* NULL if the recording does not describe the row's process. */
+static const struct profile_process *process_of(const struct spot *spot)
+{
+    const uint32_t id = spot->row->file_id;
+    return id == NO_ID ? NULL : &spot->table->profile->processes.items[id];
+}
+
+static struct value get_parent(const struct spot *spot)
+{
+    const struct profile_process *process = process_of(spot);
+    return process && process->record.parent_pid ? value_of_count(process->record.parent_pid)
+                                                 : value_of_text(NULL);
+}
+
+/* A process that had not ended has lived until the end of the run. */
+static struct value get_lifetime(const struct spot *spot)
+{
+    const struct profile_process *process = process_of(spot);
+    if (!process)
+        return value_of_text(NULL);
+    const uint64_t run_us = spot->table->profile->runs.items[process->run].status.wall_ns / NS_PER_US;
+    const int64_t life_us =
+        (int64_t)(process->record.end_us ? process->record.end_us : run_us) - process->record.start_us;
+    const uint64_t life_ns = life_us > 0 ? (uint64_t)life_us * NS_PER_US : 0;
+    return spot->column->key ? value_of_count(life_ns) : value_of_words("%s", quantity_time(life_ns).text);
+}
+
+static struct value get_command(const struct spot *spot)
+{
+    const struct profile_process *process = process_of(spot);
+    return value_of_text(process && *process->record.command ? process->record.command : NULL);
 }
 
 static void build_processes(struct table *table)
@@ -104,6 +139,13 @@ static void build_processes(struct table *table)
     COLUMN_ADD(table, "pid", "pid", .width = 9, FIELD(column_id, pid));
     COLUMN_ADD(table, "process", "name", FIELD(column_text, name));
     columns_add_application(table, false);
+    /* Recordings of format 1.0, and imported ones, do not describe their processes. */
+    if (!table->profile->processes.count)
+        return;
+    COLUMN_ADD(table, "parent", "parent_pid", .width = 9, .get = get_parent);
+    COLUMN_ADD(table, "lifetime", .width = 10, .get = get_lifetime);
+    COLUMN_ADD(table, .key = "wall_ns", .get = get_lifetime);
+    COLUMN_ADD(table, "command", "command", .get = get_command);
 }
 
 static void build_threads(struct table *table)

@@ -109,6 +109,11 @@ static void add_event(struct table *table, const char *section, const struct pro
         add_fact(table, section, record->name, "%" PRIu64 " simulated", event->total.weight);
         return;
     }
+    if (record->measure == MEASURE_WALL_TIME) {
+        add_fact(table, section, record->name, "%s of threads' time, and %s more of idle threads'",
+                 quantity_time(event->total.weight).text, quantity_time(event->idle.weight).text);
+        return;
+    }
     AUTO_FREE char *rate = record->period ? text_format("every %" PRIu64, record->period)
                                           : text_format("at %" PRIu64 " Hz", record->frequency_hz);
     add_fact(table, section, record->name, "%" PRIu64 " sample%s %s, standing for %s%s", event->total.samples,
