@@ -98,6 +98,7 @@ enum run_flag {
     RUN_KILLED = 1 << 4,      /* a signal ended the command, and exit_status is 128 plus its number */
     RUN_INTERRUPTED = 1 << 5, /* prec was told to stop while the command ran */
     RUN_PEAK_MEMORY_IS_BOUND = 1 << 6, /* the true peak is at most peak_memory_bytes */
+    RUN_PARTLY_IMPORTED = 1 << 7,      /* some of the imported file could not be read; a note says why */
 };
 
 /* A run's running totals. */

@@ -23,7 +23,7 @@ test-unit: $(UNIT_TESTS)
 test-cli: all $(TEST_TOOLS)
 	$(BATS) $(CLI_TESTS)
 
-$(BUILD)/obj/tests/%.o: SOURCE_WARNINGS :=
+$(BUILD)/obj/tests/%.o: SOURCE_WARNINGS := -Wno-missing-field-initializers
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(INTERNAL)
 	@mkdir -p $(@D)

@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "profile/load/catalog.h"
 #include "profile/load/scope_map.h"
+#include "profile/model/common_cpus.h"
 #include "profile/narrow/event_map.h"
 #include "profile/narrow/window.h"
 
@@ -35,6 +36,7 @@ struct loader {
     VECTOR(struct node_sum) node_sums;
     struct interner unselected_events;
     VECTOR(struct amount) unselected_sums;
+    struct common_cpus common_cpus; /* of the run being read */
 };
 
 static struct error *choose_window(struct loader *loader)
@@ -67,6 +69,7 @@ static struct error *begin_scope(struct loader *loader, const struct scope_decod
         return error_new("the recordings hold more than the limit of %d runs. Choose some with run:",
                          MOST_RUNS);
     profile->method = method;
+    common_cpus_find(&loader->common_cpus, &scope->run);
     if (loader->survey && run_is_of_wall_time(&scope->run)) {
         TRY(loader->survey(profile));
         loader->survey = NULL;
@@ -202,9 +205,8 @@ static struct amount *find_sum(struct loader *loader, const struct stored_sample
 static inline void add_sample(struct amount *sum, const struct stored_sample *sample)
 {
     const double weight = (double)sample->weight;
-    amount_add(sum, &(struct amount){sample->count, sample->weight,
-                                     sample->count == 1 ? weight * weight
-                                                        : weight * weight / (double)sample->count});
+    const double squares = sample->count == 1 ? weight * weight : weight * weight / (double)sample->count;
+    amount_add(sum, &(struct amount){sample->count, sample->weight, .weight_squares = squares});
 }
 
 /* The first moment after this one at which the selected time, or a step of time, begins or ends. */
@@ -293,6 +295,8 @@ static struct error *add_block(struct loader *loader, const struct input *input)
         struct amount *sum = find_sum(loader, sample, origin_unix_us + sample->time_us);
         if (sum)
             add_sample(sum, sample);
+        if (sum && !common_cpus_hold(&loader->common_cpus, sample->cpu))
+            sum->unpaired += sample->weight;
     }
     if (loader->map.has_scripts)
         count_script_samples(loader, origin_unix_us);
@@ -351,6 +355,7 @@ static void loader_free(struct loader *loader)
     vector_free(&loader->node_sums);
     interner_free(&loader->unselected_events);
     vector_free(&loader->unselected_sums);
+    common_cpus_free(&loader->common_cpus);
 }
 
 struct error *loader_read(struct profile *profile, idle_surveyor *survey)

@@ -16,6 +16,7 @@
 struct amount {
     uint64_t samples, weight;
     double weight_squares; /* the sum over single samples, for their effective number */
+    uint64_t unpaired;     /* the part of the weight that is from CPUs which lack one of the run's events */
 };
 
 static inline void amount_add(struct amount *sum, const struct amount *part)
@@ -23,6 +24,7 @@ static inline void amount_add(struct amount *sum, const struct amount *part)
     sum->samples += part->samples;
     sum->weight += part->weight;
     sum->weight_squares += part->weight_squares;
+    sum->unpaired += part->unpaired;
 }
 
 /* 0 of nothing is 0. */

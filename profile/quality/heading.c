@@ -18,16 +18,25 @@ PRINTF_LIKE(2) static void add_line(text_vector *lines, const char *format, ...)
     vector_push(lines, text_copy(safe));
 }
 
+static char *describe_rate(const struct event_record *event)
+{
+    if (event->method != METHOD_SAMPLED)
+        return text_copy(", simulated");
+    if (event->measure == MEASURE_WALL_TIME)
+        return text_copy(", in samples of 1 ms");
+    if (event->period)
+        return text_format(" count %" PRIu64, event->period);
+    return event->frequency_hz ? text_format(" at %" PRIu64 " Hz", event->frequency_hz)
+                               : text_copy(" at another event's samples");
+}
+
 static void add_event_line(text_vector *lines, const struct event_record *event)
 {
     AUTO_FREE char *description =
         *event->description ? text_format(" (%s)", event->description) : text_copy("");
     AUTO_FREE char *mask =
         event->unit_mask ? text_format(" with a unit mask of 0x%02" PRIx64, event->unit_mask) : text_copy("");
-    AUTO_FREE char *rate = event->method != METHOD_SAMPLED       ? text_copy(", simulated")
-                           : event->measure == MEASURE_WALL_TIME ? text_copy(", in samples of 1 ms")
-                           : event->period ? text_format(" count %" PRIu64, event->period)
-                                           : text_format(" at %" PRIu64 " Hz", event->frequency_hz);
+    AUTO_FREE char *rate = describe_rate(event);
     add_line(lines, "Counted %s events%s%s%s", event->name, description, mask, rate);
 }
 

@@ -86,6 +86,10 @@ static void check_event(struct quality *quality, const struct profile *profile,
                         const struct profile_event *event)
 {
     const char *name = event->record.name;
+    if (*event->record.cpus)
+        quality_add(&quality->notices,
+                    "%s exists only on CPUs %s: what ran on others is not in its column, nor in its ratios",
+                    name, event->record.cpus);
     if (event->total.samples < event->whole.samples)
         quality_add(&quality->notices,
                     "the selection is %.2f%% of the recording's %s (%" PRIu64 " of %" PRIu64 " %s)",

@@ -18,7 +18,7 @@ static void check_file(struct quality *quality, const struct profile *profile, u
             continue;
         unread += run->status.samples > run->samples_read ? run->status.samples - run->samples_read : 0;
         from_unix_us = from_unix_us ? from_unix_us : run->from_unix_us;
-        quality->complete &= (run->status.flags & RUN_FINISHED) != 0;
+        quality->complete &= (run->status.flags & (RUN_FINISHED | RUN_PARTLY_IMPORTED)) == RUN_FINISHED;
         if (file->finished && !file->damaged_bytes && !(run->status.flags & RUN_FINISHED))
             quality_add(&quality->warnings,
                         "run %u of %s is incomplete: its recorder was stopped short. Leave it out with run:",

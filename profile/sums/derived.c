@@ -49,14 +49,17 @@ void derived_find(const struct profile *profile, derived_columns *columns)
         if (numerator != NO_ID && denominator != NO_ID &&
             were_counted_together(profile, &profile->events.items[numerator].record,
                                   &profile->events.items[denominator].record))
-            vector_push(columns, (struct derived_column){ratio->title, ratio->key, numerator, denominator,
-                                                         ratio->factor});
+            vector_push(columns, (struct derived_column){
+                                     ratio->title, ratio->key, numerator, denominator, ratio->factor,
+                                     *profile->events.items[numerator].record.cpus ||
+                                         *profile->events.items[denominator].record.cpus});
     }
 }
 
 double derived_value(const struct derived_column *column, const struct amount *amounts)
 {
-    const uint64_t denominator = amounts[column->denominator].weight;
-    return denominator ? column->factor * (double)amounts[column->numerator].weight / (double)denominator
-                       : NAN;
+    const struct amount *above = &amounts[column->numerator], *below = &amounts[column->denominator];
+    const uint64_t numerator = above->weight - (column->is_of_some_cpus ? above->unpaired : 0);
+    const uint64_t denominator = below->weight - (column->is_of_some_cpus ? below->unpaired : 0);
+    return denominator ? column->factor * (double)numerator / (double)denominator : NAN;
 }

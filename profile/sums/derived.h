@@ -8,6 +8,7 @@ struct derived_column {
     const char *key;                 /* for JSON and CSV */
     uint32_t numerator, denominator; /* events */
     double factor;
+    bool is_of_some_cpus; /* not every CPU has both events, and the others are left out of the ratio */
 };
 typedef VECTOR(struct derived_column) derived_columns;
 

@@ -236,6 +236,9 @@ static void write_events(struct json *json, const struct profile *profile)
     derived_find(profile, &columns);
     json_array_begin(json, "ratios");
     vector_each(column, &columns) {
+        /* The page divides whole weights, and does not know which CPUs they are from. */
+        if (column->is_of_some_cpus)
+            continue;
         json_object_begin(json, NULL);
         json_text(json, "title", column->title);
         json_unsigned(json, "numerator", column->numerator);

@@ -114,8 +114,9 @@ static void add_event(struct table *table, const char *section, const struct pro
                  quantity_time(event->total.weight).text, quantity_time(event->idle.weight).text);
         return;
     }
-    AUTO_FREE char *rate = record->period ? text_format("every %" PRIu64, record->period)
-                                          : text_format("at %" PRIu64 " Hz", record->frequency_hz);
+    AUTO_FREE char *rate = record->period          ? text_format("every %" PRIu64, record->period)
+                           : !record->frequency_hz ? text_copy("taken with another event's")
+                                                   : text_format("at %" PRIu64 " Hz", record->frequency_hz);
     add_fact(table, section, record->name, "%" PRIu64 " sample%s %s, standing for %s%s", event->total.samples,
              text_plural(event->total.samples), rate,
              (record->unit == UNIT_NANOSECONDS ? quantity_time : quantity_grouped)(event->total.weight).text,
