@@ -7,6 +7,7 @@
 #include "recorder/simulate/valgrind.h"
 #include "recorder/survey/survey.h"
 #include "recorder/target/launch.h"
+#include "recorder/wall/wall_source.h"
 
 static void describe(struct prec_job *job, struct interner *texts)
 {
@@ -35,7 +36,8 @@ static struct error *choose_events(struct prec_job *job)
     vector_each(notice, &notices)
         terminal_say("%s", *notice);
     vector_each(event, &job->events)
-        job->facts.events[job->facts.event_count++] = event_to_record(event);
+        job->facts.events[job->facts.event_count++] =
+            settings->wall ? wall_event_record(event) : event_to_record(event);
     return NULL;
 }
 

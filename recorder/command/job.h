@@ -22,6 +22,7 @@ struct prec_job {
     uint64_t wall_ns, cpu_ns;
     bool knows_cpu_time, is_partial;
     bool is_interrupted;
+    int stop_signal; /* the last that asked prec to stop while a command ran, or 0 */
     int exit_status; /* the first of the command's that was not 0 */
 };
 

@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "recorder/command/job.h"
 #include "recorder/command/orphans.h"
+#include "recorder/events/rate.h"
 #include "recorder/host/procfs.h"
 #include "recorder/perf/sampler.h"
 #include "recorder/ptrace/ptrace_source.h"
 #include "recorder/regions/channel.h"
 #include "recorder/target/launch.h"
 #include "recorder/unwind/unwinder.h"
+#include "recorder/wall/wall_source.h"
 
 #include <poll.h>
 #include <sys/param.h>
@@ -60,10 +62,54 @@ static struct error *hold_command(struct live_run *run)
         &(struct launch_options){.words = run->settings->operands.words, .environment = &environment});
 }
 
+/* Under --wall, run->source is open already, and hears of each thread that the sampler opens events on. */
+static struct error *open_sampler(struct live_run *run, text_vector *notices, struct sample_source **source)
+{
+    const struct prec_settings *settings = run->settings;
+    struct run_record *record = &run->record;
+    const struct event *first = run->job->events.items;
+    if (first->kind == KIND_PTRACE) {
+        const struct ptrace_options options = {.period_ns = NS_PER_S / first->frequency_hz,
+                                               .stacks = record->stacks,
+                                               .stack_size = record->stack_size,
+                                               .launch = run->has_command ? &run->launch : NULL,
+                                               .target = &settings->target};
+        return ptrace_source_open(&options, run->pipeline, source);
+    }
+    struct sampler_request request = {.events = &run->job->events,
+                                      .event_request = &run->job->event_request,
+                                      .target = &settings->target,
+                                      .command = run->launch.pid,
+                                      .is_delayed = settings->delay_ns,
+                                      .stacks = record->stacks,
+                                      .stack_size = record->stack_size,
+                                      .is_stack_size_chosen = settings->stack_size,
+                                      .also_open = settings->wall ? wall_source_also_open : NULL,
+                                      .context = run->source};
+    TRY(sampler_open(&request, run->pipeline, notices, source));
+    record->stack_size = request.stack_size;
+    return NULL;
+}
+
+static struct error *open_wall_source(struct live_run *run, text_vector *notices)
+{
+    const struct wall_options options = {.clock = run->job->events.items,
+                                         .target = &run->settings->target,
+                                         .launch = run->has_command ? &run->launch : NULL,
+                                         .stack_size = run->record.stack_size};
+    TRY(wall_source_new(&options, run->pipeline, &run->source));
+    struct sample_source *sampler;
+    TRY(open_sampler(run, notices, &sampler));
+    return wall_source_wrap(run->source, sampler);
+}
+
 static struct error *open_source(struct live_run *run, text_vector *notices)
 {
     const struct prec_settings *settings = run->settings;
     struct run_record *record = &run->record;
+    char *unwatched = target_children_notice(&settings->target);
+    if (unwatched)
+        vector_push(notices, unwatched);
     record->stacks = settings->stacks;
     if (record->stacks == STACKS_DWARF && !unwinder_register_mask()) {
         record->stacks = STACKS_FRAME_POINTERS;
@@ -73,27 +119,7 @@ static struct error *open_source(struct live_run *run, text_vector *notices)
     if (record->stacks == STACKS_DWARF)
         record->stack_size = settings->stack_size ? settings->stack_size : DEFAULT_STACK_BYTES;
     run->pipeline = pipeline_new(&run->job->recording, record->stacks);
-
-    const struct event *first = run->job->events.items;
-    if (first->kind == KIND_PTRACE) {
-        const struct ptrace_options options = {.period_ns = NS_PER_S / first->frequency_hz,
-                                               .stacks = record->stacks,
-                                               .stack_size = record->stack_size,
-                                               .launch = run->has_command ? &run->launch : NULL,
-                                               .target = &settings->target};
-        return ptrace_source_open(&options, run->pipeline, &run->source);
-    }
-    struct sampler_request request = {.events = &run->job->events,
-                                      .event_request = &run->job->event_request,
-                                      .target = &settings->target,
-                                      .command = run->launch.pid,
-                                      .is_delayed = settings->delay_ns,
-                                      .stacks = record->stacks,
-                                      .stack_size = record->stack_size,
-                                      .is_stack_size_chosen = settings->stack_size};
-    TRY(sampler_open(&request, run->pipeline, notices, &run->source));
-    record->stack_size = request.stack_size;
-    return NULL;
+    return settings->wall ? open_wall_source(run, notices) : open_sampler(run, notices, &run->source);
 }
 
 static void read_attached_times(struct live_run *run)
@@ -144,6 +170,16 @@ static struct error *begin(struct live_run *run)
     return NULL;
 }
 
+static void note_ending(const struct launch *launch, struct run_status *status)
+{
+    status->flags |= RUN_EXITED | (launch->was_killed ? RUN_KILLED : 0);
+    status->exit_status = (uint64_t)launch->exit_status;
+    status->peak_memory_bytes = launch->peak_memory_bytes;
+    /* The held child touches a few more pages on its way to the exec. */
+    if (launch->peak_memory_bytes <= launch->held_memory_bytes + MIB)
+        status->flags |= RUN_PEAK_MEMORY_IS_BOUND;
+}
+
 static struct run_status current_status(struct live_run *run)
 {
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -152,10 +188,10 @@ static struct run_status current_status(struct live_run *run)
     struct run_status status = {.wall_ns = now_ns - MIN(now_ns, run->start_ns),
                                 /* A smaller shift is just the delay between reading the two clocks. */
                                 .clock_shift_us = llabs(shift_us) < 100000 ? 0 : (uint64_t)shift_us};
-    if (run->launch.exited) {
-        status.flags |= RUN_EXITED;
-        status.exit_status = (uint64_t)run->launch.exit_status;
-    }
+    if (run->launch.exited)
+        note_ending(&run->launch, &status);
+    if (run->launch.stop_signal)
+        status.flags |= RUN_INTERRUPTED;
     /* The command's CPU times leave out the children that outlived it. */
     if (run->launch.exited && run->record.mode == RUN_COMMAND && !run->orphans.were_busy) {
         status.flags |= RUN_CPU_TIMES;
@@ -285,8 +321,20 @@ static struct error *record(struct live_run *run)
     return end(run);
 }
 
+static void follow_rate_limit(struct prec_job *job)
+{
+    CLEANUP(text_vector_free) text_vector notices = {0};
+    for (size_t i = 0; i < job->events.count; i++) {
+        rate_keep_to_limit(&job->events.items[i], &notices);
+        job->facts.events[i].frequency_hz = job->events.items[i].frequency_hz;
+    }
+    vector_each(notice, &notices)
+        terminal_say("%s", *notice);
+}
+
 bool job_record_live(struct prec_job *job)
 {
+    follow_rate_limit(job);
     struct live_run run = {.job = job,
                            .settings = job->settings,
                            .record = job->facts,
@@ -309,6 +357,7 @@ bool job_record_live(struct prec_job *job)
     if (!job->exit_status)
         job->exit_status = run.launch.exit_status;
     job->is_interrupted |= run.launch.stop_signal || run.launch.was_killed;
+    job->stop_signal = run.launch.stop_signal;
     launch_close(&run.launch);
     pipeline_free(run.pipeline);
     channel_close(run.channel);

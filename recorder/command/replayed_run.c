@@ -48,6 +48,7 @@ bool job_record_simulated(struct prec_job *job, const struct simulated_selection
         terminal_say("%s", *warning);
     job->simulated_instructions += simulation.totals.of[COST_INSTRUCTIONS];
     job->is_interrupted = launch.stop_signal || launch.was_killed;
+    job->stop_signal = launch.stop_signal;
     /* A simulation that has a description did run the command, so the failure is ours. */
     if (error)
         job->exit_status =

@@ -1,6 +1,8 @@
 #include "recorder/command/settings.h"
 
 #include "base/quantity.h"
+#include "base/text.h"
+#include "recorder/wall/wall_source.h"
 
 #define DEFAULT_RING_BYTES GIB
 #define DEFAULT_IMAGES_BYTES (2 * GIB)
@@ -53,6 +55,8 @@ static const struct option_row sampling_rows[] = {
      option_count, FIELD(frequency_hz)},
     {'g', "callgraph", "[=dwarf|fp]",
      "record whole stacks: by unwind tables (the default), or by frame pointers", set_stacks, FIELD(stacks)},
+    {0, "wall", NULL, "record elapsed time, running or waiting, with stacks and what each wait was for",
+     option_flag, FIELD(wall)},
     {0, "stack-size", "SIZE", "how much of the stack -g looks at, up to 64K. Default: 32K", set_stack_size,
      FIELD(stack_size)},
     {0, "simulate", NULL, "count instructions, cache misses and branches under valgrind instead of sampling",
@@ -65,6 +69,8 @@ static const struct option_row sampling_rows[] = {
 static const struct option_row target_rows[] = {
     {'p', "pid", "PID[,PID]", "attach to running processes, with their threads and new children", option_ids,
      FIELD(target.pids)},
+    {0, "children", NULL, "with -p, also attach to the descendants that exist already", option_flag,
+     FIELD(target.children)},
     {'s', "system-wide", NULL, "sample everything that runs on this machine", option_flag,
      FIELD(target.system_wide)},
     {0, "cpu", "LIST", "sample only on these CPUs, such as 0,4-7", option_ids, FIELD(target.cpus)},
@@ -122,6 +128,7 @@ static const char usage[] = "Usage: prec [OPTIONS] [--] COMMAND...\n"
 
 static const char examples[] = "  prec ./matmul && prep -l           where does it spend its time?\n"
                                "  prec -g ./matmul && prep --tree    and who calls what?\n"
+                               "  prec --wall make && prep --tree    where does it wait?\n"
                                "  prec -e cache-misses ./matmul      where does it miss the cache?\n"
                                "  prec -p 1234 --duration 10s        watch a running process\n"
                                "  sudo prec -s --ring-size 64M       keep the machine's recent past\n";
@@ -143,10 +150,39 @@ static struct error *check_simulation(const struct prec_settings *settings)
     return NULL;
 }
 
+/* -e wall-clock means --wall. Any other -e beside it can only choose the clock that samples running code. */
+static struct error *check_wall(struct prec_settings *settings)
+{
+    event_specs *specs = &settings->specs;
+    if (specs->count == 1 && strcmp(specs->items[0].name, WALL_CLOCK_NAME) == 0) {
+        if (specs->items[0].period || specs->items[0].user != specs->items[0].kernel)
+            return error_new(WALL_CLOCK_NAME " takes no count or mode. For the rate of samples, use -F");
+        specs_free(specs);
+        settings->wall = true;
+    }
+    vector_each(spec, specs)
+        if (strcmp(spec->name, WALL_CLOCK_NAME) == 0 ||
+            (settings->wall && (specs->count > 1 || !text_ends_with(spec->name, "-clock"))))
+            return error_new("--wall records " WALL_CLOCK_NAME
+                             " alone. Record other events in a run of their own");
+    if (!settings->wall)
+        return NULL;
+    if (settings->simulate)
+        return error_new("--wall cannot be combined with --simulate, which has no real time");
+    if (settings->target.cpus.count)
+        return error_new("--wall cannot be combined with --cpu, because a thread that waits is on no CPU");
+    if (settings->stacks == STACKS_FRAME_POINTERS)
+        return error_new("--wall needs unwind tables, because the kernel does not show a blocked thread's "
+                         "frame pointer. Leave out --callgraph=fp");
+    settings->stacks = STACKS_DWARF;
+    return NULL;
+}
+
 static struct error *check(struct prec_settings *settings)
 {
     const struct session_options *session = &settings->recording.session;
     const bool has_command = settings->operands.count;
+    TRY(check_wall(settings));
     if (settings->stack_size && settings->stacks != STACKS_DWARF)
         return error_new("--stack-size is for the stacks that -g (--callgraph=dwarf) records");
     if (session->output && (session->name || session->folder))

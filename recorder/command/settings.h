@@ -9,6 +9,7 @@
 struct prec_settings {
     event_specs specs;
     uint64_t frequency_hz; /* 0 for the default */
+    bool wall;
     enum stack_mode stacks;
     uint32_t stack_size; /* 0 for the default */
     struct target target;
@@ -17,6 +18,7 @@ struct prec_settings {
     uint64_t repeat;
     bool paused, simulate;
     struct caches caches;
+    const char *import; /* a file of perf's, or "-"; NULL to record */
     bool list_events, check;
     struct operands operands; /* the command, or the word of --list-events */
 };

@@ -7,6 +7,8 @@
 /* A profile with fewer samples than this shows nothing that can be trusted. */
 #define FEW_SAMPLES 20
 #define LITTLE_CPU_NS (50 * NS_PER_MS)
+/* A command that was off the CPU for less than this in each run is not worth a word about waits. */
+#define LITTLE_WAIT_NS (100 * NS_PER_MS)
 
 void job_add_run(struct prec_job *job, const struct pipeline_counts *counts, const struct run_status *status)
 {
@@ -21,9 +23,17 @@ void job_add_run(struct prec_job *job, const struct pipeline_counts *counts, con
     job->run_count++;
 }
 
+static bool mostly_waited(const struct prec_job *job)
+{
+    return job->knows_cpu_time && job->wall_ns > 2 * job->cpu_ns &&
+           job->wall_ns - job->cpu_ns > job->run_count * LITTLE_WAIT_NS;
+}
+
 static char *advice_on_few_samples(const struct prec_job *job)
 {
     const struct prec_settings *settings = job->settings;
+    if (settings->target.descendant_count && !settings->target.children)
+        return text_copy("the target itself hardly ran. If its children do the work, add --children");
     if (settings->paused)
         return text_copy(
             "sampling was paused for nearly all of the run. Does the command call prec_resume()?");
@@ -34,11 +44,11 @@ static char *advice_on_few_samples(const struct prec_job *job)
                            quantity_time(job->wall_ns).text);
     if (job->cpu_ns > LITTLE_CPU_NS)
         return NULL;
-    const bool mostly_waited = job->wall_ns > 10 * job->cpu_ns && job->wall_ns > 2 * LITTLE_CPU_NS;
     return text_format(
         "the %s used only %s of CPU time in %s. %s", job->facts.mode == RUN_COMMAND ? "command" : "target",
         quantity_time(job->cpu_ns).text, quantity_time(job->wall_ns).text,
-        mostly_waited ? "It was mostly not running, and only running code is sampled: give it work to do"
+        mostly_waited(job) ? "It was mostly not running, and only running code is sampled. To see where it "
+                             "waits, record with --wall"
         : job->facts.mode == RUN_COMMAND ? "Give it more work, or add up many runs with --repeat 100"
                                          : "Record for longer, or under load");
 }
@@ -48,6 +58,10 @@ static void explain_samples(const struct prec_job *job)
     AUTO_FREE char *advice = job->counts.samples < FEW_SAMPLES ? advice_on_few_samples(job) : NULL;
     if (advice)
         terminal_say("little to see: %s", advice);
+    else if (job->facts.mode == RUN_COMMAND && mostly_waited(job))
+        terminal_say("the command mostly waited: it used %s of CPU time in %s, and only that was sampled. To "
+                     "see the rest, record with --wall",
+                     quantity_time(job->cpu_ns).text, quantity_time(job->wall_ns).text);
     for (size_t i = 0; i < job->events.count; i++) {
         AUTO_FREE char *silence = job->counts.by_event[i]
                                       ? NULL
@@ -82,7 +96,7 @@ char *job_summarize(const struct prec_job *job)
     const struct pipeline_counts *counts = &job->counts;
     const struct writer *writer = job->recording.writer;
     const bool is_simulated = job->settings->simulate;
-    if (!is_simulated)
+    if (!is_simulated && !job->settings->wall)
         explain_samples(job);
     const uint64_t count = is_simulated ? job->simulated_instructions : counts->samples;
     AUTO_FREE char *line = text_format("%s %s%s", quantity_grouped(count).text,

@@ -15,12 +15,12 @@ static bool take_number(char **at, int base, char follower, uint64_t *number)
 }
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_line(char *at, struct mapping_report *mapping)
+static bool parse_line(char *at, bool must_be_executable, struct mapping_report *mapping)
 {
     *mapping = (struct mapping_report){0};
     uint64_t end, major, minor;
     if (!take_number(&at, 16, '-', &mapping->start) || !take_number(&at, 16, ' ', &end) ||
-        end <= mapping->start || strnlen(at, 5) < 5 || at[2] != 'x')
+        end <= mapping->start || strnlen(at, 5) < 5 || (must_be_executable && at[2] != 'x'))
         return false;
     at += 5;
     if (!take_number(&at, 16, ' ', &mapping->offset) || !take_number(&at, 16, ':', &major) ||
@@ -33,10 +33,20 @@ static bool parse_line(char *at, struct mapping_report *mapping)
     return true;
 }
 
-bool mapping_next(char **text, struct mapping_report *mapping)
+static bool take_line(char **text, bool must_be_executable, struct mapping_report *mapping)
 {
     while (*text)
-        if (parse_line(strsep(text, "\n"), mapping))
+        if (parse_line(strsep(text, "\n"), must_be_executable, mapping))
             return true;
     return false;
+}
+
+bool mapping_next(char **text, struct mapping_report *mapping)
+{
+    return take_line(text, true, mapping);
+}
+
+bool mapping_next_of_any_kind(char **text, struct mapping_report *mapping)
+{
+    return take_line(text, false, mapping);
 }

@@ -23,3 +23,5 @@ struct mapping_report {
 /* Takes the next executable mapping from the text of /proc/PID/maps, and moves *text past its line, which
  * it ends with a zero byte. False when there are no more. */
 bool mapping_next(char **text, struct mapping_report *mapping);
+/* The same, for mappings that are not executable too. */
+bool mapping_next_of_any_kind(char **text, struct mapping_report *mapping);

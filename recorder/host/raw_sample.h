@@ -1,6 +1,8 @@
 /* What a source captured of one thread at one moment, before any address has been looked up. */
 #pragma once
 
+#include "format/records.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +34,7 @@ struct raw_sample {
     uint32_t event; /* an index into the run's events */
     uint64_t weight;
     uint64_t ip;
+    struct data_access data;
     bool in_kernel;
     bool is_idle_work; /* of PID_IDLE: it counts as a kernel thread's work, such as handling an interrupt */
 

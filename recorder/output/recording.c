@@ -81,7 +81,7 @@ void recording_keep(struct recording *recording, struct image *image)
     if (image->is_sampled || !recording->keeper)
         return;
     image->is_sampled = true;
-    if (image->fd >= 0)
+    if (image_fd(image) >= 0)
         image->is_left_in_place = !keeper_want(recording->keeper, &image->record, image->fd, image->pid);
     else if (image->errnum == EMFILE || image->errnum == ENFILE)
         writer_add_note(recording->writer, "Some binaries could not be opened: too many open files (EMFILE). "

@@ -206,6 +206,7 @@ void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sa
 {
     write_sample(pipeline, sample);
     pipeline->counts.samples += sample->count;
+    pipeline->counts.waits += sample->wait ? sample->count : 0;
     pipeline->counts.by_event[sample->event] += sample->count;
 }
 
@@ -229,6 +230,7 @@ static struct sample sample_of(const struct pipeline *pipeline, const struct raw
                            .cpu = raw->cpu,
                            .event = raw->event,
                            .count = 1,
+                           .data = raw->data,
                            .weight = raw->weight};
 }
 

@@ -108,5 +108,6 @@ MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline, struct run_st
 struct pipeline_counts {
     uint64_t by_event[RUN_MAX_EVENTS]; /* without idle time */
     uint64_t samples, lost_samples, lost_side_band, throttles;
+    uint64_t waits; /* those of the samples that are not of running code */
 };
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);

@@ -7,6 +7,7 @@
 #include "recorder/images/images.h"
 #include "recorder/images/jit.h"
 #include "recorder/pipeline/address_space.h"
+#include "recorder/pipeline/lineage.h"
 
 #define TASK_NAME_BYTES 64
 
@@ -15,6 +16,7 @@ struct process {
     char name[TASK_NAME_BYTES];
     char *cgroup;
     struct image *application;
+    struct lineage lineage;
     struct address_space space;
     struct jit *jit;
     size_t scanned_mappings;
@@ -43,6 +45,7 @@ struct tasks {
     VECTOR(struct process *) processes;
     VECTOR(struct thread *) threads;
     struct id_map by_pid, by_tid;
+    struct lineage_rules lineage_rules;
     uint64_t sweeps;
     uint64_t now_ns; /* as last given to pipeline_advance */
 };
