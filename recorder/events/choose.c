@@ -142,7 +142,7 @@ static struct error *choose_default(struct chooser *chooser)
 {
     const struct event_request *request = chooser->request;
     int errnum;
-    TRY(try_default(chooser, "cycles", &errnum));
+    TRY(try_default(chooser, request->needs_clock ? "cpu-clock" : "cycles", &errnum));
     if (!errnum) {
         note_what_was_given_up(chooser, chooser->events->items);
         return NULL;

@@ -12,6 +12,7 @@ struct event_request {
     enum event_use use;
     uint64_t frequency_hz; /* -F, or 0 for the default */
     bool stacks;
+    bool needs_clock;    /* the default is to measure time, and so cannot be cycles */
     bool system_wide;    /* CPUs or a cgroup are watched, and not threads */
     const char *command; /* as typed to a shell, for advice; NULL if none is launched */
 };
