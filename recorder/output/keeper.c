@@ -1,31 +1,38 @@
 #include "recorder/output/keeper.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "recorder/output/folder.h"
+#include "recorder/output/kept_folder.h"
+#include "recorder/output/sampled_code.h"
+#include "symbols/binary/kept_source.h"
 #include "symbols/debug_file.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DRAFT_NAME "0.part"
 #define NOT_YET_USED UINT64_MAX
 #define MOST_NOTES 3
+/* Finding and copying sources may take this much CPU time, plus 1/20 of the time that was recorded. */
+#define SOURCES_BUDGET_NS (150 * NS_PER_MS)
+#define SOURCES_BUDGET_DIVISOR 20
 
-/* One name in the folder, with the .debug file that goes with it. */
+/* One binary in the folder, with its debug file and its sources. */
 struct kept {
     struct identity_text name;
     struct identity_text shared; /* the dwz file that it needs, which is another entry; or empty */
     uint64_t bytes, last_segment;
     bool is_pending;
     bool lacked_room;
+    bool has_sources;          /* from an earlier recorder, since ours are copied at the very end */
+    struct sampled_code *code; /* NULL until this recorder samples it */
+    uid_t owner;               /* of the original */
+    bool was_in_place;         /* we saw the original at its path, so it is not a container's */
 };
 
 struct copy_job {
@@ -37,11 +44,13 @@ struct copy_job {
 
 struct keeper {
     const struct host *host;
-    int parent_fd, folder_fd;
-    const char *folder_name;
-    uint64_t most_bytes;
+    struct kept_folder folder;
+    uint64_t most_bytes, start_ns;
     pthread_t thread;
     bool has_thread;
+    /* Only the main thread uses these. They spare each frame the lock and the search among the kept. */
+    struct id_map code_by_image;         /* from the address of an image_record to an index in codes */
+    VECTOR(struct sampled_code *) codes; /* NULL for an image that is not kept */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
@@ -70,34 +79,6 @@ static struct kept *add_kept(struct keeper *keeper, const char *name)
     return vector_last(&keeper->kept);
 }
 
-/* The names in the folder that a keeper may have written. */
-static void list_copies(int folder_fd, text_vector *names)
-{
-    const int fd = folder_open_child(folder_fd, ".", false);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const char *rest = entry->d_name + strspn(entry->d_name, "0123456789abcdef-");
-        if (rest > entry->d_name && (!*rest || !strcmp(rest, ".debug") || !strcmp(entry->d_name, DRAFT_NAME)))
-            vector_push(names, text_copy(entry->d_name));
-    }
-    closedir(folder);
-}
-
-void keeper_remove_folder(int parent_fd, const char *folder_name)
-{
-    AUTO_CLOSE int fd = folder_open_child(parent_fd, folder_name, false);
-    CLEANUP(text_vector_free) text_vector names = {0};
-    list_copies(fd, &names);
-    vector_each(name, &names)
-        unlinkat(fd, *name, 0);
-    struct stat status;
-    const bool is_link =
-        fstatat(parent_fd, folder_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode);
-    unlinkat(parent_fd, folder_name, is_link ? 0 : AT_REMOVEDIR);
-}
-
 static bool is_at(int fd, const char *path)
 {
     struct stat held, named;
@@ -113,41 +94,6 @@ static bool is_distributed(int fd, const char *path)
     return is_system && is_at(fd, path);
 }
 
-/* The copy keeps the modification time, by which a file with no build-id is known. */
-static struct error *copy_contents(int from, const struct identity *identity, int to)
-{
-    for (off_t done = 0; (uint64_t)done < identity->size;) {
-        const ssize_t sent = sendfile(to, from, &done, 1 << 30);
-        if (sent < 0)
-            return error_system(errno, "copying failed");
-        if (!sent)
-            break;
-    }
-    struct stat status;
-    if (fstat(from, &status) != 0 || (uint64_t)status.st_size != identity->size ||
-        timespec_ns(status.st_mtim) != identity->modified_ns)
-        return error_new("it was overwritten before it could be copied");
-    futimens(to, (struct timespec[]){status.st_atim, status.st_mtim});
-    return NULL;
-}
-
-static struct error *write_copy(struct keeper *keeper, int from, const struct identity *identity,
-                                const char *name)
-{
-    if (keeper->folder_fd < 0)
-        keeper->folder_fd = folder_open_child(keeper->parent_fd, keeper->folder_name, true);
-    if (keeper->folder_fd < 0)
-        return error_system(errno, "cannot open %s", keeper->folder_name);
-    unlinkat(keeper->folder_fd, DRAFT_NAME, 0);
-    AUTO_CLOSE int to = folder_create_file(keeper->folder_fd, DRAFT_NAME);
-    struct error *error = to < 0 ? error_system(errno, "copying failed") : copy_contents(from, identity, to);
-    if (!error && renameat(keeper->folder_fd, DRAFT_NAME, keeper->folder_fd, name) != 0)
-        error = error_system(errno, "copying failed");
-    if (error)
-        unlinkat(keeper->folder_fd, DRAFT_NAME, 0);
-    return error;
-}
-
 /* Copies a file, and charges it to the entry of that name. */
 static bool keep_file(struct keeper *keeper, int fd, const char *path, const struct identity *identity,
                       const char *entry, const char *suffix)
@@ -157,7 +103,7 @@ static bool keep_file(struct keeper *keeper, int fd, const char *path, const str
     pthread_mutex_unlock(&keeper->lock);
     AUTO_FREE char *name = text_format("%s%s", entry, suffix);
     struct error *error =
-        fits ? write_copy(keeper, fd, identity, name)
+        fits ? kept_folder_write(&keeper->folder, fd, identity, name)
              : error_new("it does not fit in --images-size (%s)", quantity_size(keeper->most_bytes).text);
     pthread_mutex_lock(&keeper->lock);
     struct kept *kept = add_kept(keeper, entry);
@@ -211,7 +157,46 @@ static void keep_image(struct keeper *keeper, const struct copy_job *job)
         keep_shared(keeper, name.text, shared);
 }
 
-/* Called with the lock, which it lets go meanwhile. */
+/* Debug information can name any path. Root must not copy, on the word of someone else's binary, a file that
+ * its owner could not read. */
+static bool may_copy_source(const struct kept *kept, const struct stat *source)
+{
+    if (geteuid() != 0)
+        return true;
+    return kept->owner ? source->st_uid == kept->owner : kept->was_in_place || source->st_mode & S_IROTH;
+}
+
+static void keep_source(struct keeper *keeper, const struct kept *kept, const char *path)
+{
+    AUTO_FREE char *suffix = kept_source_suffix(path);
+    AUTO_FREE char *name = text_format("%s%s", kept->name.text, suffix);
+    const bool was_kept_by_earlier_run = faccessat(keeper->folder.fd, name, F_OK, 0) == 0;
+    AUTO_CLOSE int fd = was_kept_by_earlier_run ? -1 : file_open_regular(path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || !status.st_size || (uint64_t)status.st_size > SOURCE_MAX_BYTES ||
+        !may_copy_source(kept, &status))
+        return;
+    const struct identity version = {.size = (uint64_t)status.st_size,
+                                     .modified_ns = timespec_ns(status.st_mtim)};
+    keep_file(keeper, fd, path, &version, kept->name.text, suffix);
+}
+
+/* This comes last, so that reading debug information disturbs no run, and sources take no binary's room. */
+static void keep_sources(struct keeper *keeper)
+{
+    const uint64_t deadline_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) + SOURCES_BUDGET_NS +
+                                 (clock_ns(CLOCK_MONOTONIC) - keeper->start_ns) / SOURCES_BUDGET_DIVISOR;
+    AUTO_FREE char *folder = text_format("/proc/self/fd/%d", keeper->folder.fd);
+    vector_each(kept, &keeper->kept) {
+        CLEANUP(interner_free) struct interner paths = {0};
+        if (kept->code && kept->bytes)
+            sampled_code_find_sources(kept->code, folder, deadline_ns, &paths);
+        vector_each(path, &paths.entries)
+            keep_source(keeper, kept, path->bytes);
+    }
+}
+
+/* Called with the lock held. It releases the lock while it copies. */
 static void run_first_job(struct keeper *keeper)
 {
     struct copy_job job = keeper->jobs.items[0];
@@ -243,21 +228,23 @@ struct keeper *keeper_new(const struct host *host, int parent_fd, const char *fo
                           uint64_t most_bytes)
 {
     struct keeper *keeper = memory_new(1, sizeof *keeper);
-    *keeper = (struct keeper){.host = host,
-                              .parent_fd = parent_fd,
-                              .folder_fd = folder_open_child(parent_fd, folder_name, false),
-                              .folder_name = folder_name,
-                              .most_bytes = most_bytes,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+    *keeper =
+        (struct keeper){.host = host,
+                        .folder = {parent_fd, folder_name, folder_open_child(parent_fd, folder_name, false)},
+                        .start_ns = clock_ns(CLOCK_MONOTONIC),
+                        .most_bytes = most_bytes,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER};
     CLEANUP(text_vector_free) text_vector names = {0};
-    list_copies(keeper->folder_fd, &names);
+    kept_folder_list(&keeper->folder, &names);
     vector_each(name, &names) {
         struct stat status;
-        if (fstatat(keeper->folder_fd, *name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        if (fstatat(keeper->folder.fd, *name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
+        const bool is_source = text_ends_with(*name, KEPT_SOURCE_ENDING);
         (*name)[strcspn(*name, ".")] = '\0';
         struct kept *kept = add_kept(keeper, *name);
+        kept->has_sources |= is_source;
         kept->last_segment = NOT_YET_USED;
         kept->bytes += (uint64_t)status.st_size;
         keeper->bytes += (uint64_t)status.st_size;
@@ -275,11 +262,26 @@ void keeper_free(struct keeper *keeper)
     pthread_mutex_unlock(&keeper->lock);
     if (keeper->has_thread)
         pthread_join(keeper->thread, NULL);
-    descriptor_release(&keeper->folder_fd);
+    keep_sources(keeper);
+    descriptor_release(&keeper->folder.fd);
+    vector_each(kept, &keeper->kept)
+        sampled_code_free(kept->code);
+    id_map_free(&keeper->code_by_image);
+    vector_free(&keeper->codes);
     vector_free(&keeper->kept);
     vector_free(&keeper->jobs);
     text_vector_free(&keeper->notes);
     free(keeper);
+}
+
+static void watch_code(struct kept *kept, const struct image_record *image, int fd)
+{
+    struct stat status;
+    if (!kept || kept->code || fstat(fd, &status) != 0)
+        return;
+    kept->code = sampled_code_new(image->path, &image->identity);
+    kept->owner = status.st_uid;
+    kept->was_in_place = is_at(fd, image->path);
 }
 
 bool keeper_want(struct keeper *keeper, const struct image_record *image, int fd, uint32_t pid)
@@ -306,8 +308,33 @@ bool keeper_want(struct keeper *keeper, const struct image_record *image, int fd
         else
             run_first_job(keeper);
     }
+    watch_code(find_kept(keeper, name.text), image, fd);
     pthread_mutex_unlock(&keeper->lock);
     return true;
+}
+
+static struct sampled_code *code_of(struct keeper *keeper, const struct image_record *image)
+{
+    const uint32_t index = id_map_intern(&keeper->code_by_image, (uintptr_t)image, keeper->codes.count);
+    if (index == keeper->codes.count) {
+        pthread_mutex_lock(&keeper->lock);
+        const struct kept *kept = find_kept(keeper, identity_text(&image->identity).text);
+        vector_push(&keeper->codes, kept ? kept->code : NULL);
+        pthread_mutex_unlock(&keeper->lock);
+    }
+    return keeper->codes.items[index];
+}
+
+void keeper_note_sample(struct keeper *keeper, const struct sample *sample)
+{
+    struct sampled_code *code = NULL;
+    for (size_t i = 0; keeper && i < sample->frame_count; i++) {
+        const struct frame *frame = &sample->frames[i];
+        if (!i || frame->image != frame[-1].image)
+            code = image_traits(frame->image)->is_file ? code_of(keeper, frame->image) : NULL;
+        if (code)
+            sampled_code_add(code, frame->offset - frame->is_return);
+    }
 }
 
 void keeper_note_use(struct keeper *keeper, const struct image_record *image, uint64_t segment)
@@ -334,19 +361,21 @@ static bool is_needed(const struct keeper *keeper, const struct kept *kept, uint
 
 void keeper_evict(struct keeper *keeper, uint64_t oldest_segment)
 {
+    /* Images have just been freed, and new ones may get their addresses. */
+    id_map_clear(&keeper->code_by_image);
+    keeper->codes.count = 0;
     pthread_mutex_lock(&keeper->lock);
     for (size_t i = keeper->kept.count; i--;) {
         struct kept *kept = &keeper->kept.items[i];
-        /* Any segment so far may use what an earlier run kept. */
+        /* It is not known which segments use a copy made by an earlier recorder, so assume the newest does.
+         */
         if (kept->last_segment == NOT_YET_USED && keeper->has_segment)
             kept->last_segment = keeper->newest_segment;
         if (is_needed(keeper, kept, oldest_segment))
             continue;
-        if (kept->bytes) {
-            AUTO_FREE char *debug_name = text_format("%s.debug", kept->name.text);
-            unlinkat(keeper->folder_fd, kept->name.text, 0);
-            unlinkat(keeper->folder_fd, debug_name, 0);
-        }
+        if (kept->bytes)
+            kept_folder_drop(&keeper->folder, kept->name.text, kept->has_sources);
+        sampled_code_free(kept->code);
         keeper->bytes -= kept->bytes;
         *kept = keeper->kept.items[--keeper->kept.count];
     }

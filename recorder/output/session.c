@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "format/writer.h"
 #include "recorder/output/folder.h"
-#include "recorder/output/keeper.h"
+#include "recorder/output/kept_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,7 +86,7 @@ static struct error *open_files(struct session *session, const struct session_op
 {
     TRY(folder_open_parent(session->path, !options->output, &session->folder_fd, &session->name));
     session->images_name = text_format("%s" IMAGES_SUFFIX, session->name);
-    session->rotates = !options->output && strcmp(session->name, CURRENT) == 0;
+    session->rotates = !options->output && !options->keeps_previous && strcmp(session->name, CURRENT) == 0;
     struct error *draft_error = create_draft(session);
     struct error *error = open_existing(session, session->name, &session->earlier_fd);
     if (error) {
@@ -126,11 +126,11 @@ struct error *session_commit(struct session *session)
         return NULL;
     if (session->rotates && session->earlier_fd >= 0) {
         TRY(rename_in(session, CURRENT, PREVIOUS));
-        keeper_remove_folder(session->folder_fd, PREVIOUS IMAGES_SUFFIX);
+        kept_folder_remove(session->folder_fd, PREVIOUS IMAGES_SUFFIX);
         error_free(rename_in(session, CURRENT IMAGES_SUFFIX, PREVIOUS IMAGES_SUFFIX));
     }
     TRY(rename_in(session, session->draft_name, session->name));
-    keeper_remove_folder(session->folder_fd, session->images_name);
+    kept_folder_remove(session->folder_fd, session->images_name);
     memory_release(&session->draft_name);
     descriptor_release(&session->earlier_fd);
     return NULL;

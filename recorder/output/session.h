@@ -11,6 +11,7 @@
 struct session_options {
     const char *folder, *name, *output; /* each may be NULL */
     bool append;
+    bool keeps_previous; /* current.prec is replaced, and does not become previous.prec */
 };
 
 struct session {
