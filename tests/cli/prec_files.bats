@@ -162,7 +162,7 @@ teardown() {
     touch go
     wait "$RECORDER"
     between "$(stat -c %s prec_data/current.prec)" 800000 1048576
-    equals "$(find prec_data/current.prec.images -type f | wc -l)" 2
+    equals "$(find prec_data/current.prec.images -type f ! -name "*.src" | wc -l)" 2
     rm early late scatter
     has_samples late 20 event:cpu-clock
     equals "$(cpu_ms early event:cpu-clock)" 0
