@@ -49,9 +49,11 @@ static struct error *parse_interval(const char *text, uint64_t *time_ns)
 
 static struct error *set_by(void *field, const char *value)
 {
-    static const char *const names[] = {"process", "thread", "cpu", "cgroup", "file", "time", NULL};
+    static const char *const names[] = {"process", "thread", "cpu",  "cgroup", "file",
+                                        "time",    "state",  "wait", "data",   NULL};
     static const struct view *const views[] = {&process_view, &thread_view, &cpu_view,
-                                               &cgroup_view,  &file_view,   &time_view};
+                                               &cgroup_view,  &file_view,   &time_view,
+                                               &state_view,   &wait_view,   &data_view};
     struct settings *settings = field;
     if (text_starts_with(value, "time=")) {
         uint64_t step_ns;

@@ -65,8 +65,9 @@ static void mark_namesakes(const struct profile *profile)
                 (!by_address && function->file == NO_ID))
                 continue;
             AUTO_FREE char *marked =
-                by_address ? text_format("%s (0x%" PRIx64 ")", *name, function->address)
-                           : text_format("%s (%s)", *name, text_basename(profile->files.items[function->file].path));
+                by_address
+                    ? text_format("%s (0x%" PRIx64 ")", *name, function->address)
+                    : text_format("%s (%s)", *name, text_basename(profile->files.items[function->file].path));
             *name = interner_keep(&cache->texts, marked);
         }
     }
@@ -91,7 +92,8 @@ static void choose_short_names(const struct profile *const *profiles, size_t cou
     vector_free(&names);
 }
 
-/* A listing can add functions after the names were chosen. Asking for one of those chooses all names again. */
+/* A listing can add functions after the names were chosen. Asking for one of those chooses all names again.
+ */
 const char *profile_short_name(const struct profile *profile, uint32_t function)
 {
     if (function >= profile->name_cache->short_names.count)
@@ -109,7 +111,8 @@ const char *profile_qualified_name(const struct profile *profile, uint32_t funct
 {
     struct name_cache *cache = profile->name_cache;
     while (cache->qualified_names.count <= function) {
-        AUTO_FREE char *name = short_names_qualified(profile->functions.items[cache->qualified_names.count].name);
+        AUTO_FREE char *name =
+            short_names_qualified(profile->functions.items[cache->qualified_names.count].name);
         vector_push(&cache->qualified_names, interner_keep(&cache->texts, name));
     }
     return cache->qualified_names.items[function];

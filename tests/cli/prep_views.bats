@@ -393,7 +393,7 @@ END
 Recording
   file            prec_data/current.prec
   ring size       1.0 MiB
-  format          1.0
+  format          1.1
   state           finished
 Run 1
   of              a command
