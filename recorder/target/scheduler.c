@@ -1,6 +1,6 @@
 #include "recorder/target/scheduler.h"
 
-#include "base/quantity.h"
+#include "base/clock.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -23,4 +23,11 @@ void scheduler_ask_for_short_slice(void)
         attributes.slice_ns = SHORTEST_SLICE_NS;
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
+}
+
+uint64_t scheduler_tick_ns(void)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return timespec_ns(resolution);
 }
