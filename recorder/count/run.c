@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "recorder/count/budget.h"
 #include "recorder/count/counters.h"
 #include "recorder/count/rusage.h"
 #include "recorder/host/procfs.h"
@@ -41,7 +42,7 @@ static struct channel *open_channel(const struct count_job *job, text_vector *en
     VECTOR(struct region_counter) counters = {0};
     for (uint32_t i = 0; i < job->events.count; i++) {
         const struct counted_event *counted = &job->events.items[i];
-        if (counted->source != SOURCE_COUNTER)
+        if (counted->source != SOURCE_COUNTER || counted->is_total_only)
             continue;
         vector_each(encoding, &counted->event.encodings) {
             vector_push(&counters, (struct region_counter){.event = i});
@@ -67,11 +68,15 @@ static void add_regions(struct counted_run *run, const struct region_report *rep
     const counted_events *events = &run->job->events;
     vector_each(warning, &report->warnings)
         run_add_warning(run->job, text_copy(*warning));
+    char *lack = report->regions.count ? budget_warning(events) : NULL;
+    if (lack)
+        run_add_warning(run->job, lack);
     vector_each(region, &report->regions) {
         struct count_table table = {BREAKDOWN_REGION, .name = text_copy(region->name),
                                     .calls = region->calls};
         for (size_t i = 0; i < events->count; i++)
-            if (events->items[i].source == SOURCE_COUNTER && !(region->absent >> i & 1))
+            if (events->items[i].source == SOURCE_COUNTER && !events->items[i].is_total_only &&
+                !(region->absent >> i & 1))
                 table.of[i] = (struct reading){true, region->counts[i], .share = 1};
         if (run->job->simulate)
             read_costs(events, &region->costs, &table);
