@@ -5,7 +5,7 @@
 #define QUIET_NS (200 * NS_PER_MS)
 #define MOST_FOLLOWED_NS (10 * NS_PER_S)
 
-/* As many as a tenth of a CPU gives between two looks. */
+/* The samples that a process using 10% of a CPU yields in one polling interval. Fewer counts as idle. */
 static uint64_t busy_samples(const struct orphans *orphans)
 {
     return 1 + orphans->rate_hz * QUIET_NS / NS_PER_S / 10;
@@ -13,7 +13,7 @@ static uint64_t busy_samples(const struct orphans *orphans)
 
 bool orphans_follow(struct orphans *orphans, struct pipeline *pipeline, uint64_t now_ns)
 {
-    const uint64_t samples = pipeline_counts(pipeline)->samples;
+    const uint64_t samples = pipeline_counts(pipeline)->samples - pipeline_counts(pipeline)->waits;
     const bool is_first_look = !orphans->first_look_ns;
     const bool are_busy = !is_first_look && samples - orphans->samples_at_look >= busy_samples(orphans);
     /* The command's own last samples arrive just after its exit. */
