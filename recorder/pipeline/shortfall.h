@@ -18,7 +18,7 @@ void shortfall_count_sample(struct shortfall *shortfall, const struct sample *sa
 void shortfall_count_exit(struct shortfall *shortfall, const char *program);
 void shortfall_free(struct shortfall *shortfall);
 
-/* For a run that has ended. Returns a note for the caller to free, or NULL if little is missing or that cannot
- * be told. */
+/* For a run that has ended. Returns a note for the caller to free, or NULL if little is missing or that
+ * cannot be told. */
 char *shortfall_explain(const struct shortfall *shortfall, const struct run_record *run,
                         const struct run_status *status);
