@@ -2,6 +2,7 @@
 
 #include "base/interner.h"
 #include "base/text.h"
+#include "recorder/host/procfs.h"
 #include "recorder/interpreters/cpython.h"
 
 #include <errno.h>
@@ -83,6 +84,32 @@ bool interpreters_read(struct interpreters *interpreters, struct task_id task, s
         pthread_mutex_unlock(&process->lock);
     }
     pthread_rwlock_unlock(&interpreters->processes_lock);
+    return is_read;
+}
+
+/* If the child has in fact made an exec, its reading fails or is never used. */
+bool interpreters_read_blocked(struct interpreters *interpreters, struct task_id task, script_frames *frames)
+{
+    if (!interpreters)
+        return false;
+    struct interpreter inherited = {.host = interpreters->host, .lines = interpreters->lines};
+    struct procfs_stat status;
+    pthread_rwlock_rdlock(&interpreters->processes_lock);
+    const bool may_be_child = interpreters->processes.count && !find_process(interpreters, task.pid) &&
+                              procfs_thread_stat(interpreters->host, task.pid, task.tid, &status);
+    const struct running_interpreter *parent =
+        may_be_child ? find_process(interpreters, status.parent_pid) : NULL;
+    if (parent) {
+        inherited.build = parent->interpreter.build;
+        inherited.bias = parent->interpreter.bias;
+    }
+    pthread_rwlock_unlock(&interpreters->processes_lock);
+    if (!inherited.build.language)
+        return interpreters_read(interpreters, task, frames);
+    const struct remote remote = remote_of_thread(task.tid);
+    frames->count = 0;
+    const bool is_read = inherited.build.language->read_frames(&inherited, &remote, frames);
+    inherited.build.language->free_caches(inherited.caches);
     return is_read;
 }
 

@@ -18,11 +18,14 @@ struct interpreters;
 struct interpreters *interpreters_new(const struct host *host, struct script_lines *lines);
 void interpreters_free(struct interpreters *interpreters);
 
-/* Any thread may make the next four calls. */
+/* Any thread may make the next five calls. */
 
 /* Reads the frames of a thread that is not running. False if its process has no interpreter that we know, or
  * the frames could not be read. */
 bool interpreters_read(struct interpreters *interpreters, struct task_id task, script_frames *frames);
+/* The same for a blocked thread, which is read only once however long it waits. A forked worker blocks before
+ * the pipeline has seen the fork, so this also reads a process whose parent has an interpreter. */
+bool interpreters_read_blocked(struct interpreters *interpreters, struct task_id task, script_frames *frames);
 /* Keeps a reading for the thread's samples in that span of time. The caller must know that the thread did not
  * run from the end of the span to the end of the reading. */
 void interpreters_keep(struct interpreters *interpreters, struct reading_span span,
