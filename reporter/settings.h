@@ -1,6 +1,7 @@
 /* prep's command line. */
 #pragma once
 
+#include "reporter/compare/diff_options.h"
 #include "reporter/formats.h"
 #include "reporter/views/views.h"
 
@@ -8,7 +9,8 @@ enum exit_status {
     STATUS_OK = 0,
     STATUS_FAILED = 1,
     STATUS_WRONG_CALL = 2,
-    STATUS_GREW = 3, /* --fail-over */
+    STATUS_GREW = 3,      /* --fail-over */
+    STATUS_UNDECIDED = 4, /* --strict */
 };
 
 typedef VECTOR(const char *) operand_vector;
@@ -25,6 +27,7 @@ struct settings {
 
     bool diff;
     operand_vector sides[SIDE_COUNT];
+    struct diff_options diff_options;
     double fail_over; /* percent; negative if none was given */
 
     uint64_t follow_ns; /* 0 unless following */
