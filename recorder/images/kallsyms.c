@@ -1,5 +1,6 @@
 #include "recorder/images/kallsyms.h"
 
+#include "base/interner.h"
 #include "base/sorted.h"
 #include "base/text.h"
 
@@ -24,6 +25,9 @@ static uint32_t rank_of(char type, const char *name)
     return (type == 'T' ? RANK_GLOBAL : RANK_LOCAL) + (uint32_t)(underscores < 7 ? underscores : 7);
 }
 
+#define MODULE_HASH(name, length) ((uint32_t)interner_hash(name, length) & 0xffffffU)
+
+/* ADDRESS TYPE NAME, and for a module a tab and [MODULE] */
 void kallsyms_add(struct kallsyms *table, char *line)
 {
     char *at;
@@ -31,6 +35,8 @@ void kallsyms_add(struct kallsyms *table, char *line)
     if (!address || at[0] != ' ' || !at[1] || at[2] != ' ')
         return;
     char *name = at + 3;
+    const char *module = strchr(name, '[');
+    const uint32_t module_hash = module ? MODULE_HASH(module + 1, strcspn(module + 1, "]")) : 0;
     name[strcspn(name, "\t\n")] = '\0';
     /* ARM marks the kind of instructions with symbols such as $x. */
     if (!*name || *name == '$')
@@ -40,7 +46,7 @@ void kallsyms_add(struct kallsyms *table, char *line)
     if (!strcmp(name, "_etext"))
         table->text_end = address;
     const uint32_t rank = rank_of(at[1], name);
-    vector_push(&table->symbols, (struct kernel_symbol){address, (uint32_t)table->names.count, rank});
+    vector_push(&table->symbols, (struct kernel_symbol){address, (uint32_t)table->names.count, (uint8_t)rank, module_hash & 0xffffffU});
     if (rank != RANK_NO_CODE)
         buffer_bytes(&table->names, name, strlen(name) + 1);
 }
@@ -84,6 +90,13 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_r
     const char *text = (const char *)table->names.items + symbol->name;
     *name = (struct name_record){symbol->address, size, .text = text};
     return address - symbol->address < size;
+}
+
+bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address, struct name_record *name)
+{
+    const size_t next = sorted_first_above(&table->symbols, address, address);
+    return next && table->symbols.items[next - 1].module == MODULE_HASH(module, strlen(module)) &&
+           kallsyms_find(table, address, name);
 }
 
 void kallsyms_free(struct kallsyms *table)

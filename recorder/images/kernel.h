@@ -1,5 +1,5 @@
-/* The running kernel and its modules as images, with their names. Reading the names takes the kernel tens
- * of milliseconds, so it starts in the background with the first kernel sample, and else not at all. */
+/* The running kernel, its modules and the code that it generates, as images with their names. The names are read
+ * in the background, from the first kernel sample on, and only kernel_await_names waits for them. */
 #pragma once
 
 #include "format/writer.h"
@@ -21,12 +21,15 @@ struct frame kernel_frame(struct kernel *kernel, uint64_t address);
 enum name_answer kernel_find_name(struct kernel *kernel, const struct image_record *image, uint64_t address,
                                   struct name_record *name);
 
-/* Has the list of modules read again when it is next needed. Call it after each flush of the writer. */
+/* Call it after each flush of the writer. It has the list of modules read again when that is next needed, and
+ * begins a reading of names that samples are waiting for. */
 void kernel_expire(struct kernel *kernel);
+/* The kernel has announced that it made, or removed, this piece of code. */
+void kernel_note_code(struct kernel *kernel, const struct name_record *code, bool is_removed);
 /* Code outside the kernel proper has come or gone. */
 void kernel_note_change(struct kernel *kernel);
 
-/* Waits for names that are being read. */
+/* Call it before a run's last flush: it reads whatever names are still needed. */
 void kernel_await_names(struct kernel *kernel);
 /* Whether names were read, and the kernel hid its addresses. */
 bool kernel_is_hidden(const struct kernel *kernel);
