@@ -46,7 +46,8 @@ void kallsyms_add(struct kallsyms *table, char *line)
     if (!strcmp(name, "_etext"))
         table->text_end = address;
     const uint32_t rank = rank_of(at[1], name);
-    vector_push(&table->symbols, (struct kernel_symbol){address, (uint32_t)table->names.count, (uint8_t)rank, module_hash & 0xffffffU});
+    vector_push(&table->symbols, (struct kernel_symbol){address, (uint32_t)table->names.count, (uint8_t)rank,
+                                                        module_hash & 0xffffffU});
     if (rank != RANK_NO_CODE)
         buffer_bytes(&table->names, name, strlen(name) + 1);
 }
@@ -92,7 +93,8 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_r
     return address - symbol->address < size;
 }
 
-bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address, struct name_record *name)
+bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address,
+                      struct name_record *name)
 {
     const size_t next = sorted_first_above(&table->symbols, address, address);
     return next && table->symbols.items[next - 1].module == MODULE_HASH(module, strlen(module)) &&

@@ -7,8 +7,8 @@
 
 struct kernel_symbol {
     uint64_t address;
-    uint32_t name; /* an offset into names */
-    uint32_t rank : 8; /* of several names for one address, that with the lowest is used */
+    uint32_t name;        /* an offset into names */
+    uint32_t rank : 8;    /* of several names for one address, that with the lowest is used */
     uint32_t module : 24; /* a hash of the name of its module, or 0 */
 };
 
@@ -25,5 +25,6 @@ void kallsyms_sort(struct kallsyms *table);
 
 bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_record *name);
 /* The same, but only for a function of that module. */
-bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address, struct name_record *name);
+bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address,
+                      struct name_record *name);
 void kallsyms_free(struct kallsyms *table);

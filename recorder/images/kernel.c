@@ -26,7 +26,7 @@ struct kernel {
     bool has_loose_samples, has_code_samples; /* in the present epoch */
     bool lacks_module_names;
     bool is_reading_awaited; /* no flush has yet named the samples of the last epoch */
-    bool is_ending; /* no reading will end the present epoch before the run ends */
+    bool is_ending;          /* no reading will end the present epoch before the run ends */
 
     struct image_record file; /* of -k; its path is NULL without one */
     uint64_t slide;           /* from the file's addresses to the running kernel's */
@@ -103,11 +103,13 @@ static bool is_in_text(const struct kernel *kernel, uint64_t address)
 }
 
 /* The latest reading that was made while the module was loaded, or NULL. */
-static const struct kernel_reading *reading_with(const struct kernel *kernel, const struct kernel_module *module)
+static const struct kernel_reading *reading_with(const struct kernel *kernel,
+                                                 const struct kernel_module *module)
 {
     const struct kernel_reading *const readings[] = {&kernel->names.latest, &kernel->names.before};
     for (size_t i = 0; i < COUNT_OF(readings); i++)
-        if (readings[i]->exists && readings[i]->number >= module->first_epoch && readings[i]->number < module->gone_epoch)
+        if (readings[i]->exists && readings[i]->number >= module->first_epoch &&
+            readings[i]->number < module->gone_epoch)
             return readings[i];
     return NULL;
 }
@@ -158,7 +160,8 @@ static enum name_answer find_in_module(const struct kernel *kernel, const struct
     return module && module->first_epoch > kernel->names.latest.number ? NAME_LATER : NAME_NONE;
 }
 
-static enum name_answer find_loose(struct kernel *kernel, uint64_t epoch, uint64_t address, struct name_record *name)
+static enum name_answer find_loose(struct kernel *kernel, uint64_t epoch, uint64_t address,
+                                   struct name_record *name)
 {
     const struct kernel_reading *latest = &kernel->names.latest;
     if (kernel_code_find_removed(&kernel->code, epoch, address, name))
@@ -193,8 +196,8 @@ void kernel_expire(struct kernel *kernel)
 {
     kernel->modules.is_listed = false;
     kernel->is_ending = false;
-    /* The flush just now has named the samples that waited for the latest reading. One that has finished since
-     * is taken over here, and is kept for the next flush. */
+    /* The flush just now has named the samples that waited for the latest reading. One that has finished
+     * since is taken over here, and is kept for the next flush. */
     const bool was_reading = kernel->names.is_reading;
     kernel->is_reading_awaited &= was_reading;
     kernel_code_sweep(&kernel->code, kernel->names.latest.number + 1, false);
@@ -212,7 +215,8 @@ void kernel_expire(struct kernel *kernel)
 
 void kernel_note_code(struct kernel *kernel, const struct name_record *code, bool is_removed)
 {
-    const bool may_be_sampled = kernel->has_loose_samples || (kernel->names.epoch && !kernel->names.latest.exists);
+    const bool may_be_sampled =
+        kernel->has_loose_samples || (kernel->names.epoch && !kernel->names.latest.exists);
     if (is_removed)
         kernel_code_remove(&kernel->code, code, may_be_sampled ? kernel->names.epoch : UINT64_MAX);
     else
@@ -230,7 +234,8 @@ void kernel_await_names(struct kernel *kernel)
     kernel_names_collect(names, true);
     const bool is_stale = clock_ns(CLOCK_MONOTONIC) - names->latest.started_ns > FRESH_READING_NS;
     /* Another reading would take the place of one that samples still wait for. */
-    if (!kernel->is_reading_awaited && !kernel_is_hidden(kernel) && (kernel->lacks_module_names || (kernel->has_loose_samples && is_stale))) {
+    if (!kernel->is_reading_awaited && !kernel_is_hidden(kernel) &&
+        (kernel->lacks_module_names || (kernel->has_loose_samples && is_stale))) {
         start_reading(kernel);
         kernel_names_collect(names, true);
     }

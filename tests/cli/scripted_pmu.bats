@@ -131,10 +131,26 @@ hybrid() {
     done
 }
 
+@test "one with no user address gets a row that says what it is, and no advice to record as root" {
+    script 'pmu skid=5 bare_skid=1' "${SPLIT[@]}"
+    record -e cycles:u
+    between "$(share '[skid]')" 19 21
+    contains "$(warnings)" skid
+    lacks "$(warnings)" root
+}
+
 @test "throttling is reported" {
     script 'kernel limit=2000' "${SPLIT[@]}"
     record -e cycles:100003
     contains "$(warnings)" 'the kernel throttled sampling'
+}
+
+@test "a limit that the kernel lowers between the runs of --repeat is followed" {
+    script 'kernel later_limit=2000' "${SPLIT[@]}"
+    record -e instructions,cycles --repeat 2
+    contains "$output" 'sampling at 2000 Hz instead of 3989'
+    between "$(query '.events[1].samples' run:1)" 800 805
+    between "$(query '.events[1].samples' run:2)" 400 405
 }
 
 @test "both core types are sampled, and neither is taken for multiplexed" {
@@ -145,6 +161,16 @@ hybrid() {
     between "$(weight first)" 299e6 301e6
     between "$(weight second)" 99e6 101e6
     equals "$(warnings)" '[]'
+}
+
+@test "a ratio is taken over the cores that have both of its events" {
+    hybrid
+    script 'core type=4 cpu=0' "core type=10 cpu=1 lacks=$MISSES" 'program rounds=10' \
+        'run at=first us=10000 references=100 misses=20' 'run at=first us=10000 cpu=1 references=300 misses=90'
+    count -e cache-references,cache-misses
+    equals "$(jq -c '[.events[].count, .events[1].rate]' <<<"$output")" '[40000000,2000000,20]'
+    record -e cache-references:10000,cache-misses:10000
+    equals "$(query '.rows[0] | .weight + [.cache_miss_percent] | @csv' -l)" 40000000,2000000,20
 }
 
 @test "only an event that is tied to an instruction is called precise" {

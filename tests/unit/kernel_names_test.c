@@ -43,7 +43,8 @@ static int end(void **state)
 
 static const struct waiting *sample(uint64_t address)
 {
-    bench.samples[bench.count] = (struct waiting){*kernel_frame(bench.kernel, address).image, .address = address};
+    bench.samples[bench.count] =
+        (struct waiting){*kernel_frame(bench.kernel, address).image, .address = address};
     return &bench.samples[bench.count++];
 }
 
@@ -110,7 +111,8 @@ static void announced_programs_at_one_address_keep_their_own_names(void **state)
     begin(*state, TEXT "9000 t bpf_prog_a\t[bpf]\n");
     sample(IN_TEXT);
     settle();
-    const struct name_record a = {0x9000, 0x40, .text = "bpf_prog_a"}, b = {0x9000, 0x80, .text = "bpf_prog_b"},
+    const struct name_record a = {0x9000, 0x40, .text = "bpf_prog_a"},
+                             b = {0x9000, 0x80, .text = "bpf_prog_b"},
                              c = {0x9008, 0x20, .text = "bpf_prog_c"};
     const struct waiting *first = sample(REUSED);
     kernel_note_code(bench.kernel, &a, true);
@@ -135,7 +137,8 @@ static void an_address_that_changed_hands_unannounced_is_unnamed_while_in_doubt(
     settle();
     const struct waiting *sure = sample(REUSED);
     settle();
-    made_up_file(*state, TEXT "8000 t bpf_prog_steady\t[bpf]\n8800 t bpf_prog_new\t[bpf]\n9000 t bpf_prog_b\t[bpf]\n",
+    made_up_file(*state,
+                 TEXT "8000 t bpf_prog_steady\t[bpf]\n8800 t bpf_prog_new\t[bpf]\n9000 t bpf_prog_b\t[bpf]\n",
                  "/proc/kallsyms");
     const struct waiting *doubtful = sample(REUSED), *added = sample(0x8810), *steady = sample(0x8010);
     settle();
