@@ -7,6 +7,8 @@
 #define WORD sizeof(uint64_t)
 #define KERNEL_BUILD_ID_BYTES 20
 #define BRANCH_WORDS 3
+/* The only code of user mode in the upper half of a 64-bit address space starts here. */
+#define VSYSCALL_PAGE UINT64_C(0xffffffffff600000)
 
 /* These are newer than the oldest kernel headers that we build with. */
 #define SAMPLE_CGROUP (UINT64_C(1) << 21)
@@ -220,6 +222,9 @@ bool record_parse_detailed_sample(const struct queued *record, const struct samp
     /* A guest's or hypervisor's address means nothing in the maps of its host process. */
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
         sample->ip = 0;
+    /* An exact address is saved by the CPU, but the mode may be that of the interrupt, which comes later. */
+    if (header.misc & PERF_RECORD_MISC_EXACT_IP && sample->ip > UINT32_MAX && sample->ip < VSYSCALL_PAGE)
+        sample->in_kernel = sample->ip > INT64_MAX;
     if (type & PERF_SAMPLE_READ)
         take_counters(&cursor, layout->read_format, details);
     if (type & PERF_SAMPLE_CALLCHAIN) {

@@ -274,6 +274,23 @@ static void id_and_time_are_found_without_an_identifier(void **state)
     assert_string_equal(parsed.symbol.name, "bpf_a");
 }
 
+static void an_exact_address_decides_the_mode(void **state)
+{
+    struct bench *bench = *state;
+    const uint64_t in_kernel = UINT64_C(0xffffffff818009a7), in_library = UINT64_C(0x7f1671bcf6c1);
+    const uint16_t exact = PERF_RECORD_MISC_EXACT_IP;
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER | exact, 7, in_kernel, pair(1, 2), 50);
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL | exact, 7, in_library, pair(1, 2), 50);
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL | exact, 7, 0xc1000000, pair(1, 2), 50);
+    PUT(bench, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 7, in_kernel, pair(1, 2), 50);
+    ring_drain(&bench->ring, &bench->queue, NO_LIMIT);
+    for (size_t i = 0; i < 4; i++) {
+        struct raw_sample sample;
+        assert_true(record_parse_sample(queued_at(bench, i), &flat, &sample));
+        assert_int_equal(sample.in_kernel, i % 2 == 0);
+    }
+}
+
 static void spell_ip(void *context, const struct queued *record)
 {
     struct raw_sample sample;
@@ -341,6 +358,7 @@ int main(void)
         ON_BENCH(a_sample_may_have_every_field),
         ON_BENCH(a_lone_counter_has_its_times_before_its_id),
         ON_BENCH(id_and_time_are_found_without_an_identifier),
+        ON_BENCH(an_exact_address_decides_the_mode),
         ON_BENCH(records_are_released_in_order_up_to_the_horizon),
         cmocka_unit_test(rings_hold_16_ms_or_the_stack_copy_shrinks),
     };
