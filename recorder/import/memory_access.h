@@ -1,0 +1,6 @@
+/* Reads what a precise sample says of the load or store that caused it. */
+#pragma once
+
+#include "recorder/perf/record.h"
+
+struct data_access memory_access_of(const struct sample_details *details);
