@@ -12,6 +12,7 @@
 #define START_BYTES 12
 #define MEMBER_HEADER_BYTES 32
 #define MEMBER_ESSENTIAL 1
+#define MEMBER_WAS_LIVE 2
 #define MOST_MEMBERS 100000
 /* Deflate cannot do better, so a member that claims more is lying about the memory it needs. */
 #define MOST_COMPRESSION 1032
@@ -38,13 +39,13 @@ struct archive_writer archive_write_start(FILE *stream)
     return (struct archive_writer){.stream = stream};
 }
 
-static void write_header(FILE *out, enum member_kind kind, const char *name, uint64_t modified_ns,
-                         uint64_t raw_bytes, uint64_t stored_bytes)
+static void write_header(FILE *out, enum member_kind kind, unsigned flags, const char *name,
+                         uint64_t modified_ns, uint64_t raw_bytes, uint64_t stored_bytes)
 {
     CLEANUP(buffer_free) byte_buffer header = {0};
     const size_t name_bytes = strnlen(name, UINT16_MAX);
     buffer_fixed(&header, kind, 1);
-    buffer_fixed(&header, MEMBER_ESSENTIAL, 1);
+    buffer_fixed(&header, MEMBER_ESSENTIAL | flags, 1);
     buffer_fixed(&header, name_bytes, 2);
     buffer_fixed(&header, modified_ns, 8);
     buffer_fixed(&header, raw_bytes, 8);
@@ -55,12 +56,13 @@ static void write_header(FILE *out, enum member_kind kind, const char *name, uin
 }
 
 struct error *archive_write_recording(struct archive_writer *out, const char *name,
-                                      const struct ring_source *recording)
+                                      const struct file_range *recording)
 {
     TRY(count_member(out));
     const size_t chunk_bytes = (size_t)MIN(4 * MIB, recording->size);
     AUTO_FREE uint8_t *chunk = memory_resize(NULL, chunk_bytes, 1);
-    write_header(out->stream, MEMBER_RECORDING, name, 0, recording->size, recording->size);
+    write_header(out->stream, MEMBER_RECORDING, recording->was_live ? MEMBER_WAS_LIVE : 0, name, 0,
+                 recording->size, recording->size);
     for (uint64_t done = 0; done < recording->size && !ferror(out->stream);) {
         const ssize_t got = file_read_at(
             recording->fd, chunk, (size_t)MIN(chunk_bytes, recording->size - done), recording->start + done);
@@ -68,6 +70,45 @@ struct error *archive_write_recording(struct archive_writer *out, const char *na
             return error_system(got ? errno : ENODATA, "cannot read %s", name);
         fwrite(chunk, 1, (size_t)got, out->stream);
         done += (size_t)got;
+    }
+    return NULL;
+}
+
+/* The segment as it was read, or else zeros in its place. Blocks that came after end are left out. */
+static struct error *read_live_slot(const struct ring_index *index, const struct ring_segment *segment,
+                                    struct ring_position end, size_t size, byte_buffer *bytes)
+{
+    bool is_lapped = true;
+    if (segment && segment->number <= end.segment)
+        TRY(ring_index_read_whole(index, segment, bytes, &is_lapped));
+    bytes->count = is_lapped                        ? 0
+                   : segment->number == end.segment ? MIN(bytes->count, end.offset)
+                                                    : bytes->count;
+    vector_resize(bytes, size);
+    return NULL;
+}
+
+struct error *archive_write_live_recording(struct archive_writer *out, const char *name,
+                                           const struct ring_index *index, struct ring_position end)
+{
+    TRY(count_member(out));
+    struct ring_header header = index->header;
+    const uint64_t size =
+        MIN(index->range.size, header.header_bytes + (uint64_t)header.segment_bytes * header.segment_count);
+    write_header(out->stream, MEMBER_RECORDING, MEMBER_WAS_LIVE, name, 0, size, size);
+    /* The seal is left as zeros, since the recorder may have finished after the part that is copied. */
+    CLEANUP(buffer_free) byte_buffer bytes = {0};
+    layout_encode_header(&header, &bytes);
+    vector_resize(&bytes, header.header_bytes);
+    fwrite(bytes.items, 1, bytes.count, out->stream);
+    AUTO_FREE const struct ring_segment **in_slot = memory_new(header.segment_count, sizeof *in_slot);
+    vector_each(segment, &index->segments)
+        in_slot[segment->number % header.segment_count] = segment;
+    for (uint64_t slot = 0, done = header.header_bytes; done < size && !ferror(out->stream);
+         done += bytes.count) {
+        TRY(read_live_slot(index, in_slot[slot++], end, (size_t)MIN(header.segment_bytes, size - done),
+                           &bytes));
+        fwrite(bytes.items, 1, bytes.count, out->stream);
     }
     return NULL;
 }
@@ -83,14 +124,14 @@ struct error *archive_write_member(struct archive_writer *out, enum member_kind 
     AUTO_FREE uint8_t *stored = memory_resize(NULL, stored_bytes, 1);
     if (compress(stored, &stored_bytes, contents->items, contents->count) != Z_OK)
         return error_system(ENOMEM, "cannot compress %s", name);
-    write_header(out->stream, kind, name, modified_ns, contents->count, stored_bytes);
+    write_header(out->stream, kind, 0, name, modified_ns, contents->count, stored_bytes);
     fwrite(stored, 1, stored_bytes, out->stream);
     return NULL;
 }
 
 void archive_write_end(const struct archive_writer *out)
 {
-    write_header(out->stream, MEMBER_END, "", 0, 0, 0);
+    write_header(out->stream, MEMBER_END, 0, "", 0, 0, 0);
 }
 
 static struct error *damaged(void)
@@ -98,7 +139,7 @@ static struct error *damaged(void)
     return error_new("the archive is cut off or damaged. Copy it again, or make it anew with prep --archive");
 }
 
-static struct error *read_exactly(const struct ring_source *range, uint64_t offset, size_t size,
+static struct error *read_exactly(const struct file_range *range, uint64_t offset, size_t size,
                                   byte_buffer *bytes)
 {
     if (offset > range->size || size > range->size - offset)
@@ -118,7 +159,7 @@ static struct error *too_new(void)
 }
 
 /* Reads the member at *offset, and moves past it. One of an unknown kind comes back with no name. */
-static struct error *read_member(const struct ring_source *file, uint64_t *offset,
+static struct error *read_member(const struct file_range *file, uint64_t *offset,
                                  struct archive_member *member)
 {
     CLEANUP(buffer_free) byte_buffer bytes = {0};
@@ -133,8 +174,10 @@ static struct error *read_member(const struct ring_source *file, uint64_t *offse
     cursor_u16(&in);
     member->modified_ns = cursor_u64(&in);
     member->raw_bytes = cursor_u64(&in);
-    member->stored =
-        (struct ring_source){.fd = file->fd, .start = file->start + *offset, .size = cursor_u64(&in)};
+    member->stored = (struct file_range){.fd = file->fd,
+                                         .start = file->start + *offset,
+                                         .size = cursor_u64(&in),
+                                         .was_live = flags & MEMBER_WAS_LIVE};
     const uint8_t *name = cursor_bytes(&in, name_bytes);
     if (cursor_u32(&in) != crc32_z(0, bytes.items, bytes.count - 4) ||
         member->stored.size > file->size - *offset)
@@ -147,7 +190,7 @@ static struct error *read_member(const struct ring_source *file, uint64_t *offse
     return NULL;
 }
 
-struct error *archive_open(struct archive *archive, const struct ring_source *file)
+struct error *archive_open(struct archive *archive, const struct file_range *file)
 {
     *archive = (struct archive){0};
     CLEANUP(buffer_free) byte_buffer start = {0};

@@ -21,7 +21,7 @@ struct archive_member {
     enum member_kind kind;
     char *name;
     uint64_t modified_ns, raw_bytes;
-    struct ring_source stored;
+    struct file_range stored;
 };
 
 struct archive {
@@ -36,7 +36,12 @@ struct archive_writer {
 /* A failed write shows in the stream's error flag. */
 struct archive_writer archive_write_start(FILE *stream);
 MUST_CHECK struct error *archive_write_recording(struct archive_writer *out, const char *name,
-                                                 const struct ring_source *recording);
+                                                 const struct file_range *recording);
+/* Copies a recording that is being written, up to the place where a reader ended. Segments that the recorder
+ * has overwritten since the index was built are left out. */
+MUST_CHECK struct error *archive_write_live_recording(struct archive_writer *out, const char *name,
+                                                      const struct ring_index *index,
+                                                      struct ring_position end);
 MUST_CHECK struct error *archive_write_member(struct archive_writer *out, enum member_kind kind,
                                               const char *name, uint64_t modified_ns,
                                               const byte_buffer *contents);
@@ -44,7 +49,7 @@ void archive_write_end(const struct archive_writer *out);
 
 /* Lists the members, and refuses an archive that is cut or whose list is damaged. Messages do not name the
  * file. Free the archive whatever the result; the descriptor stays the caller's. */
-MUST_CHECK struct error *archive_open(struct archive *archive, const struct ring_source *file);
+MUST_CHECK struct error *archive_open(struct archive *archive, const struct file_range *file);
 void archive_free(struct archive *archive);
 
 /* NULL if there is none. */

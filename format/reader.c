@@ -3,12 +3,12 @@
 #include <libdeflate.h>
 #include <sys/param.h>
 
-struct error *reader_open(struct reader *reader, const struct ring_source *source)
+struct error *reader_open(struct reader *reader, const struct file_range *range)
 {
     *reader = (struct reader){.inflater = libdeflate_alloc_decompressor()};
     if (!reader->inflater)
         abort();
-    TRY(ring_index_build(&reader->index, source));
+    TRY(ring_index_build(&reader->index, range));
     reader_seek(reader, 0);
     return NULL;
 }
@@ -33,24 +33,21 @@ void reader_seek(struct reader *reader, size_t segment)
     reader->position = (struct ring_position){.crc = reader->index.header.crc};
 }
 
-/* The segment's first header is read again afterwards: if it is still the same, the recorder had not begun to
- * overwrite the segment while we read it. */
 static struct error *enter_segment(struct reader *reader)
 {
     const struct ring_segment *segment = &reader->index.segments.items[reader->next_segment++];
-    TRY(ring_index_read(&reader->index, segment->number, SIZE_MAX, &reader->segment));
-    TRY(ring_index_read(&reader->index, segment->number, BLOCK_HEADER_BYTES, &reader->payload));
-    struct block_header first;
-    reader->in_segment = layout_peek_block(reader->payload.items, reader->payload.count, &first) &&
-                         first.segment == segment->number && first.sequence == segment->first_sequence;
-    reader->lapped |= !reader->in_segment;
+    bool is_lapped;
+    TRY(ring_index_read_whole(&reader->index, segment, &reader->segment, &is_lapped));
+    reader->in_segment = !is_lapped;
+    reader->lapped |= is_lapped;
     reader->position =
         (struct ring_position){segment->number, 0, reader->index.header.crc, segment->first_sequence - 1};
     scope_decoder_free(&reader->scope);
     return NULL;
 }
 
-/* Whether what follows the last whole block of an unsealed file is more than an earlier lap's leavings. */
+/* Whether the bytes after the last whole block of an unsealed file are damage. In a wrapped file they may
+ * just be left from an earlier lap. */
 static bool tail_is_damaged(const struct reader *reader, size_t left)
 {
     if (reader->index.live || !left)
@@ -71,8 +68,10 @@ static void leave_segment(struct reader *reader, bool at_bad_block)
     bool is_damaged;
     if (reader->next_segment < index->segments.count) {
         const struct ring_segment *next = &index->segments.items[reader->next_segment];
-        is_damaged =
-            next->first_sequence != at->sequence + 1 && (next->number == at->segment + 1 || index->live);
+        const bool skips_segments = next->number != at->segment + 1;
+        reader->lapped |= skips_segments && index->range.was_live;
+        is_damaged = next->first_sequence != at->sequence + 1 &&
+                     (!skips_segments || (index->live && !index->range.was_live));
     } else if (index->seal.last_sequence >= at->sequence) {
         reader->finished = index->seal.last_sequence == at->sequence;
         is_damaged = !reader->finished;

@@ -21,7 +21,7 @@ struct reader {
 };
 
 /* Messages do not name the file. Close the reader whatever the result; the descriptor stays the caller's. */
-MUST_CHECK struct error *reader_open(struct reader *reader, const struct ring_source *source);
+MUST_CHECK struct error *reader_open(struct reader *reader, const struct file_range *range);
 void reader_close(struct reader *reader);
 
 /* Starts again, at an entry of index.segments. Until the next read, no segment is held in memory. */

@@ -8,12 +8,12 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-static struct error *read_range(const struct ring_source *source, uint64_t offset, size_t size,
+static struct error *read_range(const struct file_range *range, uint64_t offset, size_t size,
                                 byte_buffer *bytes)
 {
-    size = offset < source->size ? (size_t)MIN(size, source->size - offset) : 0;
+    size = offset < range->size ? (size_t)MIN(size, range->size - offset) : 0;
     vector_reserve(bytes, size);
-    const ssize_t got = file_read_at(source->fd, bytes->items, size, source->start + offset);
+    const ssize_t got = file_read_at(range->fd, bytes->items, size, range->start + offset);
     bytes->count = got < 0 ? 0 : (size_t)got;
     return got < 0 ? error_system(errno, "cannot read it") : NULL;
 }
@@ -21,7 +21,7 @@ static struct error *read_range(const struct ring_source *source, uint64_t offse
 struct error *ring_index_read(const struct ring_index *index, uint32_t segment, size_t most_bytes,
                               byte_buffer *bytes)
 {
-    return read_range(&index->source, layout_segment_offset(&index->header, segment),
+    return read_range(&index->range, layout_segment_offset(&index->header, segment),
                       MIN(most_bytes, index->header.segment_bytes), bytes);
 }
 
@@ -61,7 +61,7 @@ static void settle_lap(struct ring_index *index)
     const uint64_t full_slots = index->wrapped ? header->segment_count - 1 : begun ? begun - 1 : 0;
     const uint64_t least_bytes = header->header_bytes + full_slots * header->segment_bytes;
     const uint64_t file_bytes =
-        MAX(MAX(index->source.size, index->seal.file_bytes), least_bytes + index->wrapped);
+        MAX(MAX(index->range.size, index->seal.file_bytes), least_bytes + index->wrapped);
     uint64_t missing_bytes = file_bytes - header->header_bytes;
     size_t kept = 0;
     vector_each(segment, &index->segments) {
@@ -77,25 +77,37 @@ static void settle_lap(struct ring_index *index)
     index->damaged_bytes = index->live ? 0 : missing_bytes;
 }
 
-struct error *ring_index_build(struct ring_index *index, const struct ring_source *source)
+struct error *ring_index_build(struct ring_index *index, const struct file_range *range)
 {
     struct flock lock = {.l_type = F_RDLCK};
-    *index = (struct ring_index){.source = *source};
-    index->live = fcntl(source->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    *index = (struct ring_index){.range = *range};
+    index->live = range->was_live || (fcntl(range->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK);
 
     CLEANUP(buffer_free) byte_buffer bytes = {0};
-    TRY(read_range(source, 0, RING_HEADER_BYTES, &bytes));
+    TRY(read_range(range, 0, RING_HEADER_BYTES, &bytes));
     TRY(layout_decode_header(bytes.items, bytes.count, &index->header, &index->seal));
     /* Only a size taken after the lock and the seal is sure to cover all that they promise. */
     struct stat file;
-    if (source->may_grow && fstat(source->fd, &file) == 0)
-        index->source.size = (uint64_t)file.st_size;
+    if (range->may_grow && fstat(range->fd, &file) == 0)
+        index->range.size = (uint64_t)file.st_size;
     for (uint32_t slot = 0; slot < index->header.segment_count &&
-                            layout_segment_offset(&index->header, slot) < index->source.size;
+                            layout_segment_offset(&index->header, slot) < index->range.size;
          slot++)
         TRY(examine_slot(index, slot, &bytes));
     vector_sort(&index->segments, compare_segments);
     settle_lap(index);
+    return NULL;
+}
+
+struct error *ring_index_read_whole(const struct ring_index *index, const struct ring_segment *segment,
+                                    byte_buffer *bytes, bool *is_lapped)
+{
+    CLEANUP(buffer_free) byte_buffer header = {0};
+    TRY(ring_index_read(index, segment->number, SIZE_MAX, bytes));
+    TRY(ring_index_read(index, segment->number, BLOCK_HEADER_BYTES, &header));
+    struct block_header first;
+    *is_lapped = !layout_peek_block(header.items, header.count, &first) || first.segment != segment->number ||
+                 first.sequence != segment->first_sequence;
     return NULL;
 }
 

@@ -62,7 +62,7 @@ static struct error *find_end(struct ring_output *ring, struct reader *reader)
 static struct error *reopen(struct ring_output *ring, int fd, uint64_t file_bytes)
 {
     struct reader reader;
-    struct error *error = reader_open(&reader, &(struct ring_source){.fd = fd, .size = file_bytes});
+    struct error *error = reader_open(&reader, &(struct file_range){.fd = fd, .size = file_bytes});
     if (!error)
         error = find_end(ring, &reader);
     reader_close(&reader);

@@ -107,8 +107,13 @@ static struct error *write_images(struct profile *profile, address_vector *addre
 static struct error *write_archive(struct profile *profile, FILE *stream)
 {
     struct archive_writer out = archive_write_start(stream);
-    vector_each(input, &profile->private->inputs.recordings)
-        TRY(archive_write_recording(&out, text_basename(input->path), &input->reader.index.source));
+    vector_each(input, &profile->private->inputs.recordings) {
+        const struct ring_index *index = &input->reader.index;
+        const char *name = text_basename(input->path);
+        TRY(profile->recordings.items[input - profile->private->inputs.recordings.items].live
+                ? archive_write_live_recording(&out, name, index, input->end)
+                : archive_write_recording(&out, name, &index->range));
+    }
     address_vector *addresses = binaries_addresses(profile);
     struct error *error = write_images(profile, addresses, &out);
     binaries_free_addresses(profile, addresses);
@@ -123,13 +128,15 @@ struct error *archiving_write(struct profile_request *request, FILE *out, struct
     CLEANUP(selection_free) struct selection selection = {0};
     TRY(selection_parse(&selection, request));
     if (selection.specs.count || request->include_symbols.count || request->exclude_symbols.count ||
-        request->exclude_dependent)
+        request->exclude_dependent || profile_request_selects_stacks(request))
         return error_new(
             "an archive holds whole recordings. Leave out %s, and select when you read the archive",
-            selection.specs.count ? selection.specs.items[0] : "-i, -e and -x");
+            selection.specs.count ? selection.specs.items[0] : "-i, -e, -x, --focus, --ignore and --own");
     request->keep = KEEP_STACKS;
     request->naming = NAME_LINES;
     request->inline_mode = INLINE_ALL;
+    request->includes_idle = true;
+    request->hides_script_frames = false;
     TRY(profile_load(request, profile));
     struct error *error = write_archive(*profile, out);
     if (error) {

@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 static struct error *add_recording(struct inputs *inputs, const struct profile_request *request,
-                                   const char *path, const struct ring_source *source,
-                                   struct archive *archive)
+                                   const char *path, const struct file_range *range, struct archive *archive)
 {
     AUTO_FREE char *real_path = realpath(path, NULL);
     struct input input = {.path = text_copy(path),
@@ -20,11 +19,11 @@ static struct error *add_recording(struct inputs *inputs, const struct profile_r
     input.search =
         (struct binary_search){input.kept_folder, request->root, &request->image_paths, request->demangling};
     vector_push(&inputs->recordings, input);
-    return reader_open(&vector_last(&inputs->recordings)->reader, source);
+    return reader_open(&vector_last(&inputs->recordings)->reader, range);
 }
 
 static struct error *add_archive(struct inputs *inputs, const struct profile_request *request,
-                                 const char *path, const struct ring_source *file)
+                                 const char *path, const struct file_range *file)
 {
     struct archive *archive = memory_new(1, sizeof *archive);
     vector_push(&inputs->archives, archive);
@@ -87,7 +86,7 @@ static struct error *add_file(struct inputs *inputs, const struct profile_reques
         vector_push(&inputs->descriptors, fd);
     if (fd < 0 || fstat(fd, &status) != 0)
         return explain_unopened(path, errno, is_default);
-    const struct ring_source file = {.fd = fd, .size = (uint64_t)status.st_size, .may_grow = true};
+    const struct file_range file = {.fd = fd, .size = (uint64_t)status.st_size, .may_grow = true};
     char magic[MAGIC_BYTES];
     const bool is_archive = file_read_at(file.fd, magic, MAGIC_BYTES, 0) == MAGIC_BYTES &&
                             memcmp(magic, ARCHIVE_MAGIC, MAGIC_BYTES) == 0;

@@ -10,7 +10,8 @@ struct input {
     char *path;
     char *kept_folder;
     struct reader reader;
-    struct archive *archive; /* NULL unless it is a member of one */
+    struct ring_position end; /* where the loader found no more blocks */
+    struct archive *archive;  /* NULL unless it is a member of one */
     struct binary_search search;
 };
 

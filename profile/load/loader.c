@@ -329,7 +329,7 @@ static struct error *read_recording(struct loader *loader, struct input *input)
     vector_push(
         &profile->recordings,
         (struct profile_recording){.path = input->path,
-                                   .bytes = reader->index.source.size,
+                                   .bytes = reader->index.range.size,
                                    .ring_bytes = header->header_bytes +
                                                  (uint64_t)header->segment_bytes * header->segment_count,
                                    .major_version = header->major_version,
@@ -337,9 +337,11 @@ static struct error *read_recording(struct loader *loader, struct input *input)
                                    .archived = input->archive != NULL,
                                    .finished = reader->finished,
                                    .wrapped = reader->index.wrapped,
-                                   .live = reader->index.live && !reader->finished,
+                                   .live = reader->index.live && !reader->finished && !input->archive,
+                                   .was_live = reader->index.range.was_live,
                                    .lapped = reader->lapped,
                                    .damaged_bytes = reader->damaged_bytes});
+    input->end = reader->position;
     reader_seek(&input->reader, 0); /* lets go of the last segment */
     return NULL;
 }

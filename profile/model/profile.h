@@ -47,8 +47,9 @@ struct profile_recording {
     uint64_t bytes, ring_bytes;
     uint32_t major_version, minor_version;
     bool archived, finished, wrapped;
-    bool live;   /* a recorder is writing it */
-    bool lapped; /* the recorder overwrote a part before we got to it */
+    bool live;     /* a recorder is writing it */
+    bool was_live; /* it was archived while one was */
+    bool lapped;   /* the recorder overwrote a part before we got to it */
     uint64_t damaged_bytes;
 };
 

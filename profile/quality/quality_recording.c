@@ -35,6 +35,8 @@ static void check_file(struct quality *quality, const struct profile *profile, u
                     file->path, quantity_size(file->damaged_bytes).text);
     else if (file->live)
         quality_add(&quality->notices, "%s is still being recorded", file->path);
+    else if (file->was_live)
+        quality_add(&quality->notices, "%s was archived while it was still being recorded", file->path);
     else if (!file->finished)
         quality_add(&quality->warnings,
                     "%s is incomplete: its recorder was killed or could not write, so its end is missing. "

@@ -148,7 +148,8 @@ static void print_site(struct printer *printer, const struct site *site, const u
         if (callee.file != file)
             print_file(printer, "cfi", callee.file);
         print_function(printer, "cfn", site->callee);
-        fprintf(printer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", sums[0], callee.address,
+        /* After no calls, readers would take the cost for the caller's own. */
+        fprintf(printer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", sums[0] ?: 1, callee.address,
                 callee.line);
     }
     fprintf(printer->out, "0x%" PRIx64 " %" PRIu32, site->address, site->line);
@@ -167,6 +168,14 @@ static void print_event(const struct event_record *event, FILE *out)
         fputs("_ns", out);
 }
 
+static void print_totals(const struct profile *profile, const char *key, FILE *out)
+{
+    fprintf(out, "\n%s:", key);
+    vector_each(event, &profile->events)
+        fprintf(out, " %" PRIu64, event->total.weight);
+    fputc('\n', out);
+}
+
 static void print_header(const struct profile *profile, FILE *out)
 {
     fputs("# callgrind format\nversion: 1\ncreator: prep " PREC_VERSION "\ncmd: ", out);
@@ -175,13 +184,16 @@ static void print_header(const struct profile *profile, FILE *out)
     notes_collect(profile, &notes);
     vector_each(note, &notes)
         fprintf(out, "\ndesc: Note: %s", *note);
+    vector_each(event, &profile->events) {
+        fputs("\nevent:", out);
+        print_event(&event->record, out);
+        fputs(" : ", out);
+        escape_text(out, ESCAPE_TERMINAL, event->record.name);
+    }
     fputs("\npositions: instr line\nevents:", out);
     vector_each(event, &profile->events)
         print_event(&event->record, out);
-    fputs("\nsummary:", out);
-    vector_each(event, &profile->events)
-        fprintf(out, " %" PRIu64, event->total.weight);
-    fputc('\n', out);
+    print_totals(profile, "summary", out);
 }
 
 void callgrind_write(const struct profile *profile, FILE *out)
@@ -197,6 +209,7 @@ void callgrind_write(const struct profile *profile, FILE *out)
     print_header(profile, out);
     vector_each(id, &order)
         print_site(&printer, site_at(&table, *id), &table.sums.items[*id * table.width]);
+    print_totals(profile, "totals", out);
 
     id_map_free(&printer.images);
     id_map_free(&printer.files);

@@ -1,6 +1,7 @@
 /* The Firefox Profiler's processed format, which unlike its Gecko format has weights. The profiler upgrades
  * older versions as it loads them, so this stays at one. */
 #include "base/json.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "reporter/export/export.h"
 #include "reporter/export/frame.h"
@@ -217,7 +218,11 @@ static void write_function_tables(struct thread_tables *tables)
     json_array_begin(json, "resource");
     for (size_t row = 0; row < rows; row++) {
         const struct profile_function *function = function_in_row(tables, row);
-        json_signed(json, NULL, function ? (int64_t)row_add(&tables->resources, function->image) : -1);
+        /* A label, such as a wait, belongs to no library. */
+        const struct image_record *image =
+            function ? &tables->profile->images.items[function->image].record : NULL;
+        const bool has_library = image && image->kind != IMAGE_UNMAPPED && !image_traits(image)->is_wait;
+        json_signed(json, NULL, has_library ? (int64_t)row_add(&tables->resources, function->image) : -1);
     }
     json_array_end(json);
     json_object_end(json);
@@ -236,6 +241,8 @@ static void write_function_tables(struct thread_tables *tables)
 
 static double mean_weight(const struct profile_event *event)
 {
+    if (event->record.measure == MEASURE_WALL_TIME)
+        return NS_PER_MS;
     return event->total.weight ? (double)event->total.weight / (double)event->total.samples : 1;
 }
 
@@ -244,14 +251,14 @@ static double ms_since_start(const struct profile *profile, uint64_t unix_us)
     return unix_us > profile->from_unix_us ? (double)(unix_us - profile->from_unix_us) / 1000 : 0;
 }
 
-/* A sample of the mean weight weighs 1. */
+/* A sample of the mean weight weighs 1. A stretch of elapsed time weighs its milliseconds. */
 static void write_samples(struct thread_tables *tables, const struct profile_event *event,
                           const uint32_t *cells, size_t count)
 {
     const struct profile *profile = tables->profile;
     struct json *json = tables->json;
     table_begin(json, "samples", count);
-    json_text(json, "weightType", "samples");
+    json_text(json, "weightType", event->record.measure == MEASURE_WALL_TIME ? "tracing-ms" : "samples");
     json_array_begin(json, "stack");
     for (size_t i = 0; i < count; i++)
         json_unsigned(json, NULL, stack_of_node(tables, profile->cells.items[cells[i]].node));
@@ -330,7 +337,8 @@ static void write_thread(struct json *json, const struct profile *profile, const
 
 static void write_categories(struct json *json)
 {
-    static const char *const colours[FRAME_KIND_COUNT] = {"orange", "blue", "purple", "green", "grey"};
+    static const char *const colours[FRAME_KIND_COUNT] = {"orange", "blue", "purple", "green",
+                                                          "yellow", "red",  "grey"};
     json_array_begin(json, "categories");
     for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++) {
         json_object_begin(json, NULL);
@@ -379,6 +387,10 @@ static void write_meta(struct json *json, const struct profile *profile)
     json_text(json, "product", product);
     json_text(json, "importedFrom", "prec " PREC_VERSION);
     json_real(json, "startTime", (double)profile->from_unix_us / 1000, 3);
+    if (profile->has_times) {
+        json_unsigned(json, "profilingStartTime", 0);
+        json_real(json, "profilingEndTime", ms_since_start(profile, profile->to_unix_us), 3);
+    }
     json_real(json, "interval", interval_ms(profile->events.items), 6);
     json_unsigned(json, "processType", 0);
     json_unsigned(json, "stackwalk", profile->has_stacks);

@@ -19,6 +19,7 @@
 static const uint32_t kind_colours[FRAME_KIND_COUNT][2] = {
     [FRAME_PROGRAM] = {0xf89468, 0xfbd27a}, [FRAME_LIBRARY] = {0x86bdf0, 0x9fe0e0},
     [FRAME_KERNEL] = {0xb9a5f2, 0xe2b7ee},  [FRAME_JIT] = {0x86d29a, 0xc3e38c},
+    [FRAME_SCRIPT] = {0xe9d75a, 0xf3e98f},  [FRAME_WAIT] = {0xf2a0b4, 0xf6bccb},
     [FRAME_UNKNOWN] = {0xc9cdd4, 0xdcdfe4},
 };
 
@@ -57,6 +58,8 @@ static char *amount_text(const struct profile *profile, const struct amount *amo
     const struct quantity_text cost = cost_text(profile, (double)amount->weight);
     if (!profile_is_sampled(profile))
         return text_format("%s %s, simulated", cost.text, event->name);
+    if (event->measure == MEASURE_WALL_TIME)
+        return text_format("%s of elapsed time", cost.text);
     return text_format("%s sample%s, %s %s", quantity_grouped(amount->samples).text,
                        text_plural(amount->samples), cost.text,
                        event->measure == MEASURE_CPU_TIME ? "of CPU time" : event->name);

@@ -10,16 +10,22 @@ enum frame_kind frame_kind_of(const struct profile *profile, uint32_t function)
     const struct profile_image *image = &profile->images.items[known->image];
     if (image_traits(&image->record)->is_kernel)
         return FRAME_KERNEL;
-    if (known->unknown)
+    if (image_traits(&image->record)->is_wait)
+        return FRAME_WAIT;
+    if (known->unknown || image_is_label(&image->record))
         return FRAME_UNKNOWN;
     if (image_traits(&image->record)->is_generated)
-        return FRAME_JIT;
-    return image->is_system ? FRAME_LIBRARY : FRAME_PROGRAM;
+        return image_traits(&image->record)->is_script ? FRAME_SCRIPT : FRAME_JIT;
+    bool is_program = !image->is_system;
+    vector_each(application, &profile->applications)
+        is_program = is_program || application->image == known->image;
+    return is_program ? FRAME_PROGRAM : FRAME_LIBRARY;
 }
 
 const char *frame_kind_name(enum frame_kind kind)
 {
-    static const char *const names[FRAME_KIND_COUNT] = {"program", "library", "kernel", "jit", "unknown"};
+    static const char *const names[FRAME_KIND_COUNT] = {"program", "library", "kernel", "jit",
+                                                        "script",  "wait",    "unknown"};
     return names[kind];
 }
 

@@ -8,6 +8,8 @@ enum frame_kind {
     FRAME_LIBRARY,
     FRAME_KERNEL,
     FRAME_JIT,
+    FRAME_SCRIPT,
+    FRAME_WAIT,
     FRAME_UNKNOWN,
     FRAME_KIND_COUNT,
 };

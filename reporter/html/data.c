@@ -225,6 +225,7 @@ static void write_events(struct json *json, const struct profile *profile)
         json_object_begin(json, NULL);
         json_text(json, "name", event->record.name);
         json_bool(json, "isTime", event->record.unit == UNIT_NANOSECONDS);
+        json_bool(json, "isWall", event->record.measure == MEASURE_WALL_TIME);
         json_bool(json, "skids", event_lands_late(&event->record));
         json_unsigned(json, "samples", event->total.samples);
         json_unsigned(json, "weight", event->total.weight);

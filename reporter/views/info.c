@@ -39,6 +39,7 @@ static void add_recording(struct table *table, const struct profile_recording *r
              recording->minor_version, recording->archived ? ", in an archive" : "");
     add_fact(table, section, "state", "%s%s",
              recording->live       ? "being recorded"
+             : recording->was_live ? "archived while being recorded"
              : recording->finished ? "finished"
                                    : "not finished",
              recording->wrapped ? ", wrapped" : "");

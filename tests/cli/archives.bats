@@ -63,3 +63,27 @@ views() {
     run -1 bash -c 'ulimit -n 64 && prep rank*.prec'
     contains "$output" "Raise ulimit -Hn"
 }
+
+@test "an archive is for its owner alone, like the recording" {
+    synthesize one.prec <<<'sample 300 hot'
+    (umask 022 && prep --archive out.archive one.prec)
+    equals "$(stat -c %a out.archive)" 600
+}
+
+@test "an archive of a recording in progress says so, and stays as it was" {
+    workload spin
+    start prec -o live.prec ./spin 60000
+    has_samples() { prep --format json live.prec 2>/dev/null | jq -e '.events[0].samples > 0' >/dev/null; }
+    eventually has_samples
+    prep --archive live.archive live.prec
+    kill "$!"
+    wait "$!" || true
+    prep --archive again.archive live.archive
+    for archive in live.archive again.archive; do
+        run -0 prep -l "$archive"
+        contains "$output" 'was archived while it was still being recorded'
+        lacks "$output" killed
+        lacks "$output" damaged
+        between "$(share spin "$archive")" 50 100
+    done
+}

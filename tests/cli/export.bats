@@ -119,6 +119,7 @@ EOF
 @test "the flame graph says when it leaves out narrow frames" {
     synthesize thin.prec <<<$'sample 20000 main;wide\nsample 1 main;sliver'
     run -0 prep --format svg thin.prec
+    contains "$output" wide
     lacks "$output" sliver
     contains "$output" 'Frames under 0.01% of the whole are not drawn'
 }
@@ -197,7 +198,7 @@ EOF
     prec -g ./matmul
     prep --format pprof >matmul.pb.gz
     run -0 pprof -top matmul.pb.gz
-    contains "$output" 'Build ID: 0123456789abcdef0123'
+    contains "$(pprof -raw matmul.pb.gz)" "$PWD/matmul 0123456789abcdef0123"
     contains "$output" 'mat_mul (inline)'
     pprof -list=mat_mul matmul.pb.gz | grep -E '^ +[0-9.]+m?s .*c\[i\]\[j\] \+='
     prep --format callgrind >matmul.out
@@ -212,6 +213,38 @@ EOF
     jq -e '[.threads[].samples.time | . == sort] | all' story.json
     equals "$(jq -c '[.threads[] | [.name, .tid, (.samples.weight | add), .samples.time[0]]]' story.json)" \
         '[["app","10",850,0],["helper","11",150,850]]'
+}
+
+@test "a callgrind file ends in totals that are the sum of its own costs" {
+    story
+    prep --format callgrind story.prec >story.out
+    equals "$(tail -n 1 story.out)" 'totals: 1000000000'
+    equals "$(awk '/^0x/ && !in_call { sum += $3 } { in_call = /^calls=/ } END { print sum }' story.out)" 1000000000
+    grep -qx 'event: cpu_clock_ns : cpu-clock' story.out
+}
+
+@test "every export gives a wait its length" {
+    needs go callgrind_annotate
+    synthesize wall.prec <<'END'
+event wall-clock
+weight 250000000
+step 250000
+sample 1 main;work
+wait lock table_lock
+sample 3 main;update
+weight 100000
+wait disk
+sample 1 main;save
+END
+    equals "$(prep --format folded wall.prec)" $'main;work 250\nmain;update;[lock] 750'
+    contains "$(prep --format svg wall.prec)" '750 ms of elapsed time'
+    prep --format pprof wall.prec >wall.pb.gz
+    equals "$(pprof_row wall.pb.gz update -unit=ms)" '0 750ms'
+    prep --format callgrind wall.prec >wall.out
+    equals "$(callgrind_cost wall.out update --inclusive=yes)" 750,000,000
+    run -1 grep '^calls=0 ' wall.out
+    equals "$(prep --format firefox wall.prec | jq -c '.threads[0] | [.samples | .weightType, .time, .weight], .funcTable.resource')" \
+        $'["tracing-ms",[0,250,500,750,1000],[250,250,250,250,0.1]]\n[0,0,0,-1,0,-1]'
 }
 
 @test "every format takes a flat, a simulated, a very deep and an empty recording" {

@@ -6,7 +6,7 @@ TEST(the_writer_stops_at_the_most_members_that_a_reader_takes)
 {
     FILE *stream = tmpfile();
     struct archive_writer out = archive_write_start(stream);
-    const struct ring_source nothing = {.fd = -1};
+    const struct file_range nothing = {.fd = -1};
     const size_t most = 100000 - 1;
     for (size_t i = 0; i < most; i++)
         expect_success(archive_write_recording(&out, "empty", &nothing));
@@ -17,7 +17,7 @@ TEST(the_writer_stops_at_the_most_members_that_a_reader_takes)
 
     struct archive archive;
     expect_success(
-        archive_open(&archive, &(struct ring_source){.fd = fileno(stream), .size = (uint64_t)ftell(stream)}));
+        archive_open(&archive, &(struct file_range){.fd = fileno(stream), .size = (uint64_t)ftell(stream)}));
     assert_int_equal(archive.members.count, most + 1);
     archive_free(&archive);
     fclose(stream);

@@ -77,7 +77,7 @@ static struct error *read_back(struct handmade *file, size_t expected_samples, b
     CLEANUP(scratch_close) struct scratch scratch = scratch_new(file->bytes.items, file->bytes.count);
     CLEANUP(reader_close) struct reader reader;
     struct error *error =
-        reader_open(&reader, &(struct ring_source){.fd = scratch.fd, .size = file->bytes.count});
+        reader_open(&reader, &(struct file_range){.fd = scratch.fd, .size = file->bytes.count});
     buffer_free(&file->bytes);
     TRY(error);
     size_t samples = 0;

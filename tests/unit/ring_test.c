@@ -199,7 +199,7 @@ static struct reading read_first(const struct maker *maker, uint64_t bytes)
 {
     struct reader reader;
     return read_rest(maker, &reader,
-                     reader_open(&reader, &(struct ring_source){.fd = maker->file.fd, .size = bytes}));
+                     reader_open(&reader, &(struct file_range){.fd = maker->file.fd, .size = bytes}));
 }
 
 static struct reading read_all(const struct maker *maker)
@@ -388,7 +388,7 @@ TEST(a_lapped_reader_drops_what_was_overwritten_and_says_so)
     maker_close(&maker, false);
     struct reader reader;
     struct error *error =
-        reader_open(&reader, &(struct ring_source){.fd = maker.file.fd, .size = file_size(maker.file.fd)});
+        reader_open(&reader, &(struct file_range){.fd = maker.file.fd, .size = file_size(maker.file.fd)});
     maker_open(&maker, true);
     maker_fill(&maker, 3000, 200);
     maker_close(&maker, false);
@@ -403,7 +403,7 @@ TEST(a_file_that_is_finished_as_it_is_opened_is_whole)
     struct maker maker;
     maker_start(&maker, 7, 30);
     maker_fill(&maker, 400, 200);
-    const struct ring_source measured = {
+    const struct file_range measured = {
         .fd = maker.file.fd, .size = file_size(maker.file.fd), .may_grow = true};
     maker_fill(&maker, 400, 200);
     maker_close(&maker, true);

@@ -21,7 +21,7 @@ export class PlainStyle {
     /** @param {Frame} frame */
     describe(frame) {
         const { event, recording } = this.model;
-        const cost = `${costText(event, frame.weight)} ${event.isTime ? "of CPU time" : event.name}`;
+        const cost = `${costText(event, frame.weight)} ${event.isWall ? "of elapsed time" : event.isTime ? "of CPU time" : event.name}`;
         const basis = recording.simulated ? "simulated" : counted(frame.samples, "sample");
         const lines = [`${percentText(frame.weight, frame.slice.weight)}: ${cost}, ${basis}`];
         if (!frame.inverted && frame.parent)
@@ -35,7 +35,7 @@ export class PlainStyle {
         const kinds = new Set(
             slice.recording.functions.filter((_, id) => slice.functionTotal[id]).map(({ kind }) => kind),
         );
-        return ["program", "library", "kernel", "jit", "unknown"]
+        return ["program", "library", "kernel", "jit", "script", "wait", "unknown"]
             .filter((kind) => kinds.has(kind))
             .map((kind) => [kind, kindColour(kind)]);
     }

@@ -11,7 +11,7 @@ const NOISE_NAMES = { sampling: "sampling only", runs: "run to run", none: "none
 /** @param {Model} model @returns {Fact[]} */
 function recordingFacts({ recording, event }) {
     /** @type {Fact[]} */
-    const facts = [[event.isTime ? "CPU time sampled" : event.name, costText(event, event.weight)]];
+    const facts = [[event.isWall ? "Elapsed time of threads" : event.isTime ? "CPU time sampled" : event.name, costText(event, event.weight)]];
     if (recording.simulated) {
         facts.push(["Counts", "simulated", "unsure"]);
     } else {

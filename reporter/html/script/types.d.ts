@@ -29,6 +29,7 @@ interface Recording extends Code {
 interface RecordedEvent {
     name: string;
     isTime: boolean; // weights are nanoseconds
+    isWall: boolean; // of elapsed time, running or not
     skids: boolean;
     samples: number;
     weight: number;
