@@ -29,6 +29,7 @@ static struct error *choose_events(struct prec_job *job)
         (struct event_request){.use = USE_SAMPLING,
                                .frequency_hz = settings->frequency_hz,
                                .stacks = settings->stacks,
+                               .needs_clock = settings->wall,
                                .system_wide = settings->target.system_wide,
                                .command = settings->operands.count ? job->facts.command : NULL};
     CLEANUP(text_vector_free) text_vector notices = {0};

@@ -5,12 +5,16 @@
 #include "profile/load/catalog.h"
 #include "profile/load/loader.h"
 #include "profile/load/naming.h"
+#include "profile/model/function_names.h"
+#include "profile/narrow/by_function.h"
 #include "profile/narrow/totals.h"
 
 static struct profile *profile_new(const struct profile_request *request)
 {
     struct profile *profile = memory_new(1, sizeof *profile);
-    *profile = (struct profile){.request = request, .private = memory_new(1, sizeof *profile->private)};
+    *profile = (struct profile){.request = request,
+                                .name_cache = name_cache_new(),
+                                .private = memory_new(1, sizeof *profile->private)};
     return profile;
 }
 
@@ -101,18 +105,19 @@ static struct error *build(struct profile *profile)
     TRY(check_dimensions(profile));
     binaries_open(profile);
     naming_name_locations(profile);
-    return private->is_whole ? NULL : totals_select_functions(profile);
+    CLEANUP(added_frames_free) struct added_frames added = {0};
+    return private->is_whole ? NULL : by_function_select(profile, &added);
 }
 
 static struct error *load(const struct profile_request *request, bool is_whole, struct profile **result)
 {
     struct profile *profile = profile_new(request);
-    if (is_whole) {
-        profile->private->is_whole = true;
-        profile->private->whole_request = *request;
-        profile->private->whole_request.keep = KEEP_ALL;
-        profile->request = &profile->private->whole_request;
-    }
+    profile->private->is_whole = is_whole;
+    profile->private->request = *request;
+    if (is_whole)
+        profile->private->request.keep = KEEP_ALL;
+    by_function_widen_request(&profile->private->request);
+    profile->request = &profile->private->request;
     struct error *error = build(profile);
     if (error)
         profile_free(profile);
@@ -139,6 +144,7 @@ void profile_free(struct profile *profile)
     vector_each(file, &profile->files)
         source_free(file->source);
     catalog_free(profile);
+    name_cache_free(profile->name_cache);
     inputs_free(&profile->private->inputs);
     selection_free(&profile->private->selection);
     vector_free(&profile->private->chain);

@@ -217,8 +217,9 @@ static uint64_t next_edge_unix_us(const struct loader *loader, uint64_t unix_us)
         return loader->window.from_unix_us;
     if (!time_span_holds(loader->window, unix_us))
         return UINT64_MAX;
+    /* Finer steps are for formats that want each sample whole, with its own time. */
     const uint64_t step_end_us =
-        profile->request->keep & KEEP_TIME
+        profile->request->keep & KEEP_TIME && profile->time_step_us * NS_PER_US >= NS_PER_MS
             ? profile_step_start(profile, &loader->map.scope->run, unix_us) + profile->time_step_us
             : UINT64_MAX;
     return MIN(step_end_us, loader->window.to_unix_us);

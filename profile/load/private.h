@@ -23,8 +23,8 @@ struct key_table {
 };
 
 struct profile_private {
-    bool is_whole;                        /* loaded by profile_load_whole */
-    struct profile_request whole_request; /* if so, the caller's with every dimension kept */
+    bool is_whole;                  /* loaded by profile_load_whole */
+    struct profile_request request; /* the caller's, with what the selection or is_whole needs added */
     struct idle_filter idle;
     struct selection selection;
     struct inputs inputs;

@@ -2,11 +2,27 @@
 
 #include "base/text.h"
 #include "profile/load/private.h"
+#include "symbols/binary/kept_source.h"
 
 char *source_member_name(const struct profile *profile, const struct profile_file *file)
 {
     return text_format("%s:%s", identity_text(&profile->images.items[file->image].record.identity).text,
                        file->path);
+}
+
+/* A copy that was already newer than its binary gives way to the folders that the user names. */
+static struct source *find_kept(const struct profile *profile, const struct profile_file *file)
+{
+    const struct identity *identity = &profile->images.items[file->image].record.identity;
+    const struct source_search *named = &profile->request->sources;
+    struct source *source = NULL;
+    vector_each(input, &profile->private->inputs.recordings)
+        source = source ?: kept_source_read(input->kept_folder, identity, file->path);
+    if (!source || source->modified_ns <= identity->modified_ns ||
+        !(named->search_dirs.count || named->base_dirs.count))
+        return source;
+    source_free(source);
+    return NULL;
 }
 
 static struct error *find_source(const struct profile *profile, struct profile_file *file)
@@ -21,6 +37,9 @@ static struct error *find_source(const struct profile *profile, struct profile_f
         file->source = source_from_memory(file->path, member->modified_ns, contents.items, contents.count);
         return NULL;
     }
+    file->source = find_kept(profile, file);
+    if (file->source)
+        return NULL;
     struct source_search search = profile->request->sources;
     search.root = profile->request->root;
     return source_find(&search, file->path, &file->source);

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "profile/quality/quality_names.h"
+#include "profile/quality/quality_narrowing.h"
 #include "profile/quality/quality_recording.h"
 #include "profile/quality/quality_waits.h"
 #include "profile/sums/interval.h"
@@ -153,5 +154,6 @@ void quality_assess(struct quality *quality, const struct profile *profile)
     check_stacks(quality, profile);
     check_skid(quality, profile);
     quality_check_waits(quality, profile);
+    quality_check_narrowing(quality, profile);
     quality_check_names(quality, profile);
 }

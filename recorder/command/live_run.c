@@ -310,6 +310,9 @@ static struct error *end(struct live_run *run)
             pipeline_note(run->pipeline, *warning);
         region_report_free(&report);
     }
+    AUTO_FREE char *shortfall = pipeline_check_cpu_time(run->pipeline, &run->record, status);
+    if (shortfall && !run->job->run_count)
+        terminal_say("%s", shortfall);
     job_add_run(run->job, pipeline_counts(run->pipeline), &status);
     return flush(run, &status, true);
 }

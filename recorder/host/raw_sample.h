@@ -15,6 +15,15 @@
 /* What stands for the address of a sample whose interrupt came only after the CPU had left the sampled mode.
  */
 #define IP_SKIDDED UINT64_MAX
+/* The addresses of samples that stand for a thread's time in the kernel, and for user time during which it
+ * could not be sampled. Such a sample has no stack. */
+#define IP_IN_KERNEL (UINT64_MAX - 1)
+#define IP_NOT_SAMPLED (UINT64_MAX - 2)
+
+static inline bool ip_is_label(uint64_t ip)
+{
+    return ip == IP_IN_KERNEL || ip == IP_NOT_SAMPLED;
+}
 
 struct task_id {
     uint32_t pid, tid;

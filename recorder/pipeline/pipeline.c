@@ -2,8 +2,10 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "recorder/output/keeper.h"
 #include "recorder/pipeline/idle.h"
 #include "recorder/pipeline/resolver.h"
+#include "recorder/pipeline/shortfall.h"
 #include "recorder/regions/channel.h"
 
 #include <linux/perf_event.h>
@@ -22,6 +24,7 @@ struct pipeline {
 
     struct thread_record idle_thread, foreign_thread, ended_thread;
     struct idle_sums idle;
+    struct shortfall shortfall;
     /* Samples from inside an exec wait here until the new executable is known. They own their chains. */
     VECTOR(struct raw_sample) held;
 };
@@ -54,6 +57,7 @@ void pipeline_free(struct pipeline *pipeline)
     error_free(pipeline->error);
     text_vector_free(&pipeline->notes);
     idle_sums_free(&pipeline->idle);
+    shortfall_free(&pipeline->shortfall);
     vector_each(raw, &pipeline->held)
         free((void *)raw->chain);
     vector_free(&pipeline->held);
@@ -64,6 +68,8 @@ struct error *pipeline_begin_run(struct pipeline *pipeline, const struct run_rec
 {
     TRY(recording_begin_run(pipeline->recording, run));
     pipeline->start_ns = start_ns;
+    pipeline->tasks.lineage_rules =
+        (struct lineage_rules){.run_start_ns = start_ns, .keeps_every_command = run->mode != RUN_SYSTEM};
     pipeline->has_begun = true;
     return NULL;
 }
@@ -148,6 +154,8 @@ const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
     if (pipeline->observer && is_task(task.pid))
         pipeline->observer->exit(pipeline->observer, task);
     const struct process *process = tasks_exit(&pipeline->tasks, task);
+    if (process)
+        shortfall_count_exit(&pipeline->shortfall, process->name);
     return process && process->awaits_executable && !process->is_stale ? process->name : NULL;
 }
 
@@ -205,9 +213,11 @@ static void write_idle(struct pipeline *pipeline, struct sample sum)
 void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sample)
 {
     write_sample(pipeline, sample);
+    keeper_note_sample(pipeline->recording->keeper, sample);
     pipeline->counts.samples += sample->count;
     pipeline->counts.waits += sample->wait ? sample->count : 0;
     pipeline->counts.by_event[sample->event] += sample->count;
+    shortfall_count_sample(&pipeline->shortfall, sample);
 }
 
 struct image_record *pipeline_image(struct pipeline *pipeline, const char *path)
@@ -242,7 +252,7 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, 
     if (stack.is_32_bit)
         note_32_bit(pipeline);
     if (pipeline->observer) {
-        if (thread)
+        if (thread && !ip_is_label(raw->ip))
             pipeline->observer->sample(pipeline->observer, raw, &stack);
         return;
     }
@@ -337,6 +347,7 @@ struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *statu
     release_held(pipeline, true);
     if (pipeline->observer)
         pipeline->observer->flush(pipeline->observer);
+    lineage_write_ends(&pipeline->tasks, pipeline->recording->writer);
     vector_each(sum, &pipeline->idle.sums) {
         write_idle(pipeline, *sum);
         sum->count = 0;
@@ -354,6 +365,17 @@ struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *statu
     tasks_sweep(&pipeline->tasks);
     recording_sweep(pipeline->recording);
     return NULL;
+}
+
+char *pipeline_check_cpu_time(struct pipeline *pipeline, const struct run_record *run,
+                              struct run_status status)
+{
+    status.lost_samples = pipeline->counts.lost_samples;
+    status.throttles = pipeline->counts.throttles;
+    char *note = shortfall_explain(&pipeline->shortfall, run, &status);
+    if (note)
+        pipeline_note(pipeline, note);
+    return note;
 }
 
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline)

@@ -105,6 +105,11 @@ bool pipeline_has_runnable_tasks(const struct pipeline *pipeline);
  * is_last, ends the run. Call it every second. Gives the writer's first error, once. */
 MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *status, bool is_last);
 
+/* At the end of a run: notes any CPU time of the command's that is in no sample, and returns that note, for
+ * the caller to free. NULL if there is none. */
+char *pipeline_check_cpu_time(struct pipeline *pipeline, const struct run_record *run,
+                              struct run_status status);
+
 struct pipeline_counts {
     uint64_t by_event[RUN_MAX_EVENTS]; /* without idle time */
     uint64_t samples, lost_samples, lost_side_band, throttles;

@@ -36,6 +36,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid)
     struct process *process = memory_new(1, sizeof *process);
     *process =
         (struct process){.pid = pid, .own_pid = pid, .name = "[unknown]", .version = 1, .is_stale = true};
+    process->lineage.record.pid = pid;
     id_map_put(&tasks->by_pid, pid, (uint32_t)tasks->processes.count);
     vector_push(&tasks->processes, process);
     return process;
@@ -157,6 +158,7 @@ static void scan(struct tasks *tasks, struct process *process)
     if (!procfs_stat(tasks->host, process->pid, &status))
         return;
     process->is_kernel = status.is_kernel;
+    lineage_learn(&process->lineage, &status);
     CLEANUP(id_vector_free) id_vector tids = {0};
     procfs_list_threads(tasks->host, process->pid, &tids);
     bool has_maps = process->is_kernel;
@@ -212,6 +214,7 @@ struct thread *tasks_thread(struct tasks *tasks, struct task_id task)
             .cgroup = process->cgroup,
             .application = process->application ? &process->application->record : NULL};
     }
+    thread->record.process = lineage_record(&process->lineage, tasks);
     return thread;
 }
 
@@ -226,6 +229,7 @@ static struct process *copy_process(struct tasks *tasks, const struct process *p
     child->is_kernel = parent->is_kernel;
     child->is_stale = !parent->is_kernel && !parent->space.mappings.count;
     address_space_copy(&child->space, &parent->space);
+    lineage_fork(&child->lineage, &parent->lineage, tasks->now_ns);
     return child;
 }
 
@@ -258,6 +262,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid, const char *name)
     process->application = NULL;
     process->is_kernel = process->is_stale = false;
     process->awaits_executable = true;
+    lineage_exec(&process->lineage, tasks);
     process->version++;
     place(tasks, process);
 }
@@ -293,6 +298,8 @@ const struct process *tasks_exit(struct tasks *tasks, struct task_id task)
     struct thread *thread = known_thread(tasks, task);
     if (thread)
         end_thread(thread);
+    if (thread)
+        thread->process->lineage.last_exit_ns = tasks->now_ns;
     return thread ? thread->process : NULL;
 }
 
@@ -365,6 +372,7 @@ static void process_free(struct process *process)
 {
     jit_release(process->jit);
     address_space_free(&process->space);
+    lineage_free(&process->lineage);
     free(process->cgroup);
     free(process);
 }

@@ -1,6 +1,7 @@
 #include "reporter/export/frame.h"
 
 #include "base/text.h"
+#include "profile/model/function_names.h"
 
 enum frame_kind frame_kind_of(const struct profile *profile, uint32_t function)
 {
@@ -37,5 +38,5 @@ char *frame_label(const struct profile *profile, uint32_t function)
     const struct profile_image *image = &profile->images.items[known->image];
     if (known->unknown && image->record.kind != IMAGE_UNMAPPED)
         return text_format("%s in %s", known->name, image->name);
-    return text_copy(known->name);
+    return text_copy(profile_shown_name(profile, function));
 }

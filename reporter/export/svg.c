@@ -30,6 +30,7 @@ void svg_prepare(struct profile_request *request)
 {
     request->keep |= KEEP_STACKS;
     request->naming = NAME_FUNCTIONS;
+    profile_request_prefer_short_names(request);
 }
 
 /* How many bytes make up at most that many characters of UTF-8. */

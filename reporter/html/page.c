@@ -27,6 +27,7 @@ void html_prepare(struct profile_request *request)
 {
     request->keep |= KEEP_STACKS | KEEP_THREADS | KEEP_TIME;
     request->naming = NAME_LINES;
+    profile_request_prefer_short_names(request);
     request->time_steps = TIMELINE_STEPS;
 }
 

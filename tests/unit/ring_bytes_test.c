@@ -114,6 +114,8 @@ TEST(unless_they_are_essential)
 {
     expect_failure(read_with(99, 1, (uint8_t[]){1, 2, 3}, 3, false), "newer prec");
     expect_failure(read_with(2, 1, (uint8_t[]){2 * 40 + 1, 1, 9}, 3, false), "newer prec");
+    expect_success(read_with(2, 1, (uint8_t[]){1, 1, NEEDS_KNOWN}, 3, false));
+    expect_failure(read_with(2, 1, (uint8_t[]){1, 1, NEEDS_KNOWN + 1}, 3, false), "newer prec");
 }
 
 TEST(a_newer_major_version_is_refused_by_name)

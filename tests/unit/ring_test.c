@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "format/archive.h"
 #include "format/reader.h"
 #include "format/writer.h"
 #include "tests/unit/support/check.h"
@@ -398,6 +399,40 @@ TEST(a_lapped_reader_drops_what_was_overwritten_and_says_so)
     maker_free(&maker);
 }
 
+TEST(a_copy_of_a_live_ring_leaves_out_what_was_overwritten_meanwhile)
+{
+    struct maker maker;
+    maker_start(&maker, 7, 30);
+    maker_fill(&maker, 30000, 200);
+    maker_close(&maker, false);
+    const struct reading before = read_all(&maker);
+    CLEANUP(reader_close) struct reader first;
+    expect_success(
+        reader_open(&first, &(struct file_range){.fd = maker.file.fd, .size = file_size(maker.file.fd)}));
+    for (bool found = true; found;)
+        expect_success(reader_next(&first, &found));
+    maker_open(&maker, true);
+    maker_fill(&maker, 3000, 200);
+    maker_close(&maker, true);
+
+    FILE *stream = tmpfile();
+    struct archive_writer out = archive_write_start(stream);
+    expect_success(archive_write_live_recording(&out, "live", &first.index, first.position));
+    archive_write_end(&out);
+    fflush(stream);
+    CLEANUP(archive_free) struct archive archive;
+    expect_success(
+        archive_open(&archive, &(struct file_range){.fd = fileno(stream), .size = (uint64_t)ftell(stream)}));
+    struct reader reader;
+    const struct reading copy =
+        read_rest(&maker, &reader, reader_open(&reader, &archive.members.items[0].stored));
+    assert_true(copy.samples && copy.first > before.first);
+    assert_int_equal(copy.last, before.last);
+    assert_false(copy.has_gap || copy.damaged_bytes || copy.finished);
+    fclose(stream);
+    maker_free(&maker);
+}
+
 TEST(a_file_that_is_finished_as_it_is_opened_is_whole)
 {
     struct maker maker;
@@ -466,6 +501,7 @@ int main(void)
         cmocka_unit_test(appending_refuses_damage_and_simulation_and_changes_nothing),
         cmocka_unit_test(a_simulated_recording_fails_rather_than_wrap),
         cmocka_unit_test(a_lapped_reader_drops_what_was_overwritten_and_says_so),
+        cmocka_unit_test(a_copy_of_a_live_ring_leaves_out_what_was_overwritten_meanwhile),
         cmocka_unit_test(a_file_that_is_finished_as_it_is_opened_is_whole),
         cmocka_unit_test(a_full_disk_keeps_what_was_written),
         cmocka_unit_test(two_writers_cannot_share_a_file),
