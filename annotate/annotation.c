@@ -40,12 +40,10 @@ static bool matches_any(const text_vector *patterns, const char *path)
     return false;
 }
 
-static bool is_chosen(const struct annotation *annotation, uint32_t file)
+bool annotation_chooses_path(const struct annotate_settings *settings, const char *path)
 {
-    const struct annotate_settings *settings = annotation->settings;
-    if (file == NO_ID)
+    if (!path)
         return !settings->include_files.count;
-    const char *path = annotation->profile->files.items[file].path;
     return (!settings->include_files.count || matches_any(&settings->include_files, path)) &&
            !matches_any(&settings->exclude_files, path);
 }
@@ -55,7 +53,8 @@ bool annotation_admits(struct annotation *annotation, uint32_t file, const struc
 {
     const struct amount *shown = annotation_shown(annotation, self, total);
     if (shown && amounts_reach(annotation->profile, shown, annotation->settings->threshold) &&
-        is_chosen(annotation, file))
+        annotation_chooses_path(annotation->settings,
+                                file == NO_ID ? NULL : annotation->profile->files.items[file].path))
         return true;
     amount_add(&annotation->left_out, self);
     return false;

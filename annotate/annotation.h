@@ -9,7 +9,7 @@
 #define WHOLE_CONTEXT UINT32_MAX
 
 struct annotate_settings {
-    bool source, assembly, total, json;
+    bool source, assembly, total, diff, json;
     uint32_t context; /* lines or instructions either side of one with counts */
     bool on_screen;   /* text goes to a terminal */
     bool has_context; /* it was given, and is no default */
@@ -35,6 +35,9 @@ void annotation_free(struct annotation *annotation);
 /* Which of a row's amounts are shown: total under --total, and otherwise self. NULL if those are all 0. */
 const struct amount *annotation_shown(const struct annotation *annotation, const struct amount *self,
                                       const struct amount *total);
+
+/* Whether --include-file and --exclude-file admit the path, which is NULL for code without lines. */
+bool annotation_chooses_path(const struct annotate_settings *settings, const char *path);
 
 /* Whether a file, or a function in it, has counts and passes the threshold and the choice of files. file may
  * be NO_ID. What does not pass is added to left_out. */

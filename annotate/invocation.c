@@ -65,6 +65,8 @@ static const struct option_row listing_options[] = {
      SETTING(assembly)},
     {0, "total", NULL, "charge each call with what runs beneath it too (needs prec -g)", option_flag,
      SETTING(total)},
+    {0, "diff", NULL, "the edits from OLD to NEW with both sides' counts; by default, previous to current",
+     option_flag, SETTING(diff)},
     {0, "context", "N|all", "only N lines around sampled ones (default: 5 on a terminal, else all)",
      set_context, offsetof(struct invocation, settings)},
     {'t', "threshold", "PERCENT", "only files, or with -a functions, that have this share", set_threshold,
@@ -89,15 +91,25 @@ static const struct option_row listing_options[] = {
 
 static const char usage[] =
     "Usage: pannotate [-s] [-a] [OPTIONS] [RECORDING...] [SPEC...]\n"
+    "       pannotate --diff [OPTIONS] [OLD [NEW]] [SPEC...]\n"
     "Prints source code or instructions with their samples in the margin, hottest "
     "first.\n\n" PROFILE_OPERANDS_HELP "\nAs in opannotate, -d is --search-dirs and -b is --base-dirs.\n";
 
 static const char examples[] =
     "  pannotate --context 3 ./matmul          the hot lines of one executable\n"
     "  pannotate -s -a -i mat_mul              one function's lines and instructions\n"
-    "  pannotate --total -t 5                  which calls the time lies beneath\n"
+    "  pannotate --total -t 5                  each call with the time spent inside it\n"
+    "  pannotate --diff                        what an edit did to each line\n"
     "  pannotate --search-dirs ~/src/app       after the sources have moved\n"
     "  pannotate -o annotated                  a copy of each file, with the same line numbers\n";
+
+static struct error *check_diff(struct invocation *invocation)
+{
+    if (invocation->settings.assembly || invocation->settings.output_dir)
+        return error_new("--diff lists source lines on stdout, so it does not go with %s",
+                         invocation->settings.assembly ? "--assembly" : "--output-dir");
+    return sides_take_recordings(&invocation->request, invocation->sides);
+}
 
 static struct error *complete(struct invocation *invocation)
 {
@@ -106,6 +118,8 @@ static struct error *complete(struct invocation *invocation)
         return error_new("--output-dir takes source files as text, so it does not go with %s. Redirect the "
                          "output with > FILE",
                          settings->assembly ? "--assembly" : "--format json");
+    if (settings->diff)
+        TRY(check_diff(invocation));
     settings->source |= !settings->assembly;
     settings->on_screen = terminal_is_interactive(stdout) && !settings->output_dir && !settings->json;
     if (!settings->has_context)
@@ -139,5 +153,7 @@ void invocation_free(struct invocation *invocation)
     text_vector_free(&settings->exclude_files);
     text_vector_free(&settings->objdump.parameters);
     free(settings->command_line);
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        vector_free(&invocation->sides[side]);
     profile_request_free(&invocation->request);
 }

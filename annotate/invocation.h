@@ -2,10 +2,12 @@
 #pragma once
 
 #include "annotate/annotation.h"
+#include "profile/compare/sides.h"
 
 struct invocation {
     struct annotate_settings settings;
-    struct profile_request request;
+    struct profile_request request; /* with --diff, its operands are those that both sides share */
+    side_operands sides[SIDE_COUNT];
     bool answered; /* --help or --version was printed, and there is no more to do */
 };
 

@@ -1,11 +1,13 @@
 /* pannotate: prints source code and instructions with their counts. */
 #include "annotate/assembly_text.h"
+#include "annotate/diff_output.h"
 #include "annotate/invocation.h"
 #include "annotate/rows_json.h"
 #include "annotate/source_text.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "listing/screen.h"
+#include "profile/compare/assessment.h"
 #include "profile/load/load.h"
 #include "profile/quality/heading.h"
 
@@ -82,6 +84,16 @@ static void add_warnings(const struct annotation *annotation, const struct chose
                                     annotation->profile->files.items[(*file)->file].source->path));
 }
 
+static struct error *finish(const struct quality *quality)
+{
+    TRY(terminal_close_output(stdout, "the listing"));
+    vector_each(notice, &quality->notices)
+        terminal_say("%s", *notice);
+    vector_each(warning, &quality->warnings)
+        terminal_say("%s", *warning);
+    return NULL;
+}
+
 static struct error *annotate(const struct annotate_settings *settings, struct profile *profile)
 {
     if (settings->total && !profile->has_stacks)
@@ -108,12 +120,33 @@ static struct error *annotate(const struct annotate_settings *settings, struct p
     sources_free(&chosen.sources);
     functions_free(&chosen.functions);
     TRY(error);
-    TRY(terminal_close_output(stdout, "the listing"));
-    vector_each(notice, &quality.notices)
-        terminal_say("%s", *notice);
-    vector_each(warning, &quality.warnings)
-        terminal_say("%s", *warning);
-    return NULL;
+    return finish(&quality);
+}
+
+static struct error *annotate_changes(const struct invocation *invocation)
+{
+    const struct annotate_settings *settings = &invocation->settings;
+    CLEANUP(sides_free) struct sides sides = {0};
+    TRY(sides_load(&sides, &invocation->request, invocation->sides));
+    if (settings->total)
+        TRY(sides_require_stacks(&sides, "--total"));
+    CLEANUP(comparison_free) struct comparison comparison = {0};
+    TRY(comparison_make(&comparison, sides.profiles[SIDE_OLD], sides.profiles[SIDE_NEW], COMPARE_FUNCTIONS,
+                        settings->total ? COST_TOTAL : COST_SELF));
+    CLEANUP(diff_listing_free) struct diff_listing listing;
+    diff_listing_build(&listing, &comparison, settings);
+
+    CLEANUP(quality_free) struct quality quality = {0};
+    comparison_assess(&quality, &comparison);
+    if (!settings->json && comparison_event_count(&comparison) > 1)
+        vector_push(&quality.notices,
+                    text_format("the lines compare %s. Choose another event with event:NAME",
+                                sides.profiles[SIDE_NEW]->events.items[0].record.name));
+    if (settings->json)
+        diff_output_json(&listing, &quality, stdout);
+    else
+        diff_output_text(&listing, settings, terminal_wants_colour(stdout), stdout);
+    return finish(&quality);
 }
 
 /* Other annotators take a function or a source file as their operand. */
@@ -145,7 +178,10 @@ int main(int argc, char **argv)
     if (error)
         return terminal_fail(error, EXIT_WRONG_CALL);
     struct profile *profile = NULL;
-    error = invocation.answered ? terminal_close_output(stdout, "the answer") : load(&invocation, &profile);
+    if (invocation.answered)
+        error = terminal_close_output(stdout, "the answer");
+    else
+        error = invocation.settings.diff ? annotate_changes(&invocation) : load(&invocation, &profile);
     if (!error && profile)
         error = annotate(&invocation.settings, profile);
     profile_free(profile);

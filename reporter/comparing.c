@@ -2,65 +2,44 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
-#include "profile/load/load.h"
+#include "profile/compare/assessment.h"
+#include "profile/compare/cause.h"
+#include "profile/compare/sides.h"
+#include "reporter/compare/diff.h"
+#include "reporter/compare/gate.h"
 #include "reporter/output.h"
 #include "reporter/report.h"
 
-#include <math.h>
-
-struct sides {
-    struct profile_request requests[SIDE_COUNT]; /* they own only their operands */
-    struct profile *profiles[SIDE_COUNT];
-};
-
-static void sides_free(struct sides *sides)
-{
-    for (size_t side = 0; side < SIDE_COUNT; side++) {
-        profile_free(sides->profiles[side]);
-        vector_free(&sides->requests[side].operands);
-    }
-}
-
-static struct error *load_side(const struct settings *settings, struct sides *sides, size_t side)
-{
-    struct profile_request *request = &sides->requests[side];
-    *request = settings->request;
-    memset(&request->operands, 0, sizeof request->operands);
-    vector_each(word, &settings->request.operands)
-        vector_push(&request->operands, *word);
-    vector_each(word, &settings->sides[side])
-        vector_push(&request->operands, *word);
-    TRY(error_prefix(profile_load(request, &sides->profiles[side]), "the %s side",
-                     comparison_side_name(side)));
-    return output_check(settings->output, sides->profiles[side]);
-}
-
-static void prefix_lines(text_vector *to, const char *side, const text_vector *lines)
-{
-    vector_each(line, lines)
-        vector_push(to, text_format("%s: %s", side, *line));
-}
-
-/* The quality of both sides together. */
 static void assess(const struct settings *settings, const struct comparison *comparison,
                    struct quality *quality)
 {
-    quality->complete = true;
+    comparison_assess(quality, comparison);
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         CLEANUP(quality_free) struct quality own = {0};
-        quality_assess(&own, comparison->profiles[side]);
         report_add_notices(settings, comparison->profiles[side], &own);
-        quality->complete &= own.complete;
-        quality->wrapped |= own.wrapped;
-        quality->lost += own.lost;
-        quality->unnamed += own.unnamed;
-        quality->cut_stacks += own.cut_stacks;
-        quality->damaged_bytes += own.damaged_bytes;
-        prefix_lines(&quality->notices, comparison_side_name(side), &own.notices);
-        prefix_lines(&quality->warnings, comparison_side_name(side), &own.warnings);
+        vector_each(notice, &own.notices)
+            vector_push(&quality->notices, text_format("%s: %s", comparison_side_name(side), *notice));
     }
-    vector_each(warning, &comparison->warnings)
-        vector_push(&quality->warnings, text_copy(*warning));
+}
+
+static enum diff_shape shape_of(const struct settings *settings)
+{
+    return settings->view == &callees_view      ? DIFF_CALLEES
+           : settings->view == &callers_view    ? DIFF_CALLERS
+           : settings->view == &call_graph_view ? DIFF_CALLS
+                                                : DIFF_FLAT;
+}
+
+static bool is_inclusive(const struct settings *settings)
+{
+    return settings->format->write_table && (settings->diff_options.total || shape_of(settings) != DIFF_FLAT);
+}
+
+/* Scripts split the flat text of unpaired recordings into columns, so a pipe gets no new one unasked. */
+static bool shows_intervals(const struct settings *settings, const struct comparison *comparison)
+{
+    return settings->format != format_text || settings->on_screen || settings->layout.intervals ||
+           is_inclusive(settings) || comparison->noise == NOISE_PAIRS;
 }
 
 static void write_comparison(const struct settings *settings, const struct comparison *comparison, FILE *out,
@@ -74,47 +53,84 @@ static void write_comparison(const struct settings *settings, const struct compa
     CLEANUP(table_free) struct table table;
     table_init(&table, comparison->profiles[SIDE_NEW], &settings->layout);
     table.comparison = comparison;
-    diff_build(&table);
+    diff_build_table(&table, shape_of(settings), shows_intervals(settings, comparison));
     assess(settings, comparison, quality);
     report_write_table(settings, &table, quality, out);
 }
 
-static bool grew_over(const struct comparison *comparison, double percent)
+static struct error *compare(const struct settings *settings, struct sides *sides,
+                             struct comparison *comparison)
 {
-    const struct profile *profile = comparison->profiles[SIDE_NEW];
-    bool grew = false;
-    for (size_t event = 0; event < profile->events.count; event++) {
-        const struct change *total = &comparison->totals[event];
-        const double growth = comparison_growth(total);
-        if (growth <= percent || (total->verdict != VERDICT_MORE && total->verdict != VERDICT_NEW))
-            continue;
-        AUTO_FREE char *by = isinf(growth) ? text_copy("from nothing") : text_format("by %.4g%%", growth);
-        terminal_say("%s grew %s, and --fail-over allows %g%%", profile->events.items[event].record.name, by,
-                     percent);
-        grew = true;
-    }
-    return grew;
+    const bool lines = settings->view == &lines_view && settings->format->write_table;
+    struct profile_request request = settings->request;
+    /* Functions are always compared with their stacks, in which the cause of a change is looked for. */
+    if (is_inclusive(settings) || (settings->format->write_table && !lines))
+        request.keep |= KEEP_STACKS;
+    side_operands operands[SIDE_COUNT];
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        operands[side] = (side_operands){settings->sides[side].items, settings->sides[side].count, 0};
+    TRY(sides_load(sides, &request, operands));
+    for (size_t side = 0; side < SIDE_COUNT; side++)
+        TRY(output_check(settings->output, sides->profiles[side]));
+    if (is_inclusive(settings))
+        TRY(sides_require_stacks(sides,
+                                 shape_of(settings) == DIFF_FLAT ? "--total" : settings->view->option));
+    TRY(comparison_make(comparison, sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW],
+                        lines ? COMPARE_LINES : COMPARE_FUNCTIONS,
+                        is_inclusive(settings) ? COST_TOTAL : COST_SELF));
+    if (!lines && settings->format->write_table && comparison_has_stacks(comparison))
+        comparison->cause = cause_find(comparison);
+    return gate_check(&settings->diff_options, comparison);
 }
 
-struct error *comparing_run(const struct settings *settings, bool *grew)
+static enum exit_status apply_gate(const struct settings *settings, const struct comparison *comparison)
+{
+    static const enum exit_status statuses[] = {[GATE_PASSED] = STATUS_OK,
+                                                [GATE_UNDECIDED] = STATUS_UNDECIDED,
+                                                [GATE_GREW] = STATUS_GREW,
+                                                [GATE_UNSOUND] = STATUS_FAILED};
+    CLEANUP(text_vector_free) text_vector reasons = {0};
+    const enum gate_result result = gate_apply(&settings->diff_options, comparison, &reasons);
+    vector_each(reason, &reasons)
+        terminal_say("%s", *reason);
+    return statuses[result];
+}
+
+struct error *comparing_check(const struct settings *settings)
+{
+    if (settings->view != &functions_view && settings->view != &lines_view && shape_of(settings) == DIFF_FLAT)
+        return error_new("%s cannot be compared. Compare functions, or use --lines, --tree or -c",
+                         settings->view->option);
+    if (!settings->format->write_table && !settings->format->write_comparison)
+        return error_new("--format %s cannot hold a comparison. Use text, markdown, json, csv, svg or html",
+                         settings->format->name);
+    if (!settings->format->write_table && settings->diff_options.total)
+        return error_new("--total is for tables. --format %s shows each function with its callees already",
+                         settings->format->name);
+    return NULL;
+}
+
+struct error *comparing_report(const struct settings *settings, enum exit_status *status)
 {
     CLEANUP(sides_free) struct sides sides = {0};
-    for (size_t side = 0; side < SIDE_COUNT; side++)
-        TRY(load_side(settings, &sides, side));
-    const bool lines = settings->view == &lines_view && settings->format->write_table;
     CLEANUP(comparison_free) struct comparison comparison = {0};
-    TRY(comparison_make(&comparison, sides.profiles[SIDE_OLD], sides.profiles[SIDE_NEW],
-                        lines ? COMPARE_LINES : COMPARE_FUNCTIONS));
-    if (settings->fail_over >= 0 && comparison.noise == NOISE_SAMPLING)
-        return error_new("--fail-over cannot tell growth from noise in a single run. Record both sides with "
-                         "prec --repeat 5, or with prec --simulate");
-
+    TRY(compare(settings, &sides, &comparison));
     FILE *out;
     TRY(output_open(settings->output, &out));
     CLEANUP(quality_free) struct quality quality = {0};
     write_comparison(settings, &comparison, out, &quality);
     TRY(output_close(settings->output, out));
     report_say(&quality);
-    *grew = settings->fail_over >= 0 && grew_over(&comparison, settings->fail_over);
+    *status = apply_gate(settings, &comparison);
     return NULL;
+}
+
+struct error *comparing_run(const struct settings *settings, bool *grew)
+{
+    struct settings gated = *settings;
+    gated.diff_options.event_limit = (struct growth_limit){settings->fail_over >= 0, settings->fail_over};
+    enum exit_status status = STATUS_OK;
+    TRY(comparing_report(&gated, &status));
+    *grew = status == STATUS_GREW;
+    return status == STATUS_FAILED ? error_new("the runs cannot be judged") : NULL;
 }

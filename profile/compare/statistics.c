@@ -1,122 +1,212 @@
 #include "profile/compare/statistics.h"
 
+#include "profile/compare/distributions.h"
+
 #include <math.h>
 
-/* Single runs of one binary commonly differ by a tenth, and now and then by twice that. A change counts if
- * it is beyond sampling noise with the first allowed for, and measures more than the second. */
+/* Single runs of one binary commonly differ by 10%, and now and then by twice that. So their interval is
+ * widened by SINGLE_RUN_DRIFT, and a change must also be larger than SINGLE_RUN_LEAST_RATIO. */
 #define SINGLE_RUN_DRIFT 1.10
 #define SINGLE_RUN_LEAST_RATIO 1.25
-/* Runs made back to back share the machine's state, so their spread understates that between batches. */
+/* Runs made back to back share the machine's state, so two batches differ by more than their spread
+ * suggests. Their interval is widened by this much. */
 #define BATCH_DRIFT 1.02
+/* The ratio of one pair means little unless both of its runs have this many samples. */
+#define LEAST_SAMPLES_IN_A_RUN 10
+#define BISECTION_STEPS 24
 
-#define FRACTION_MAX_TERMS 100000
-#define FRACTION_TINY 1e-300
+/* Of new / old. */
+struct range {
+    double low, high;
+};
 
-/* Term n of the continued fraction in DLMF 8.17.22. */
-static double fraction_term(double a, double b, double x, int n)
+static struct range widened(struct range range, double factor)
 {
-    const double m = floor(n / 2.0);
-    if (n % 2)
-        return -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1));
-    return m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m));
+    return (struct range){range.low / factor, range.high * factor};
 }
 
-static double away_from_zero(double value)
+static struct range hull(struct range one, struct range other)
 {
-    return fabs(value) < FRACTION_TINY ? FRACTION_TINY : value;
+    return (struct range){fmin(one.low, other.low), fmax(one.high, other.high)};
 }
 
-/* Converges quickly below the distribution's mean. The fraction is evaluated by Lentz's method. */
-static double beta_lower_tail(double a, double b, double x)
+static bool excludes_no_change(struct range range)
 {
-    double fraction = 1, numerators = 1, denominators = 0;
-    for (int n = 1; n < FRACTION_MAX_TERMS; n++) {
-        const double term = fraction_term(a, b, x, n);
-        numerators = away_from_zero(1 + term / numerators);
-        denominators = 1 / away_from_zero(1 + term * denominators);
-        fraction *= numerators * denominators;
-        if (fabs(numerators * denominators - 1) < 1e-12)
-            break;
+    return range.low > 1 || range.high < 1;
+}
+
+static double mean_cost(const struct measurement *side)
+{
+    return side->exposure > 0 ? (double)side->amount.weight / side->exposure : 0;
+}
+
+/* How much heavier the row's samples are than the usual ones of their profiles. Both sides are pooled,
+ * because a side that by chance missed the heavy samples would understate its own noise. */
+static double heaviness(const struct measurement *one, const struct measurement *other)
+{
+    return (one->amount.weight_squares / one->usual_weight +
+            other->amount.weight_squares / other->usual_weight) /
+           ((double)one->amount.weight + (double)other->amount.weight);
+}
+
+/* The least that other / base can be, if sampling is the only noise. The samples split between the two sides
+ * binomially, and this is the Clopper-Pearson bound of that split. */
+static double least_sampled_ratio(const struct test *test, const struct measurement *base,
+                                  const struct measurement *other)
+{
+    if (!other->amount.weight || base->exposure <= 0)
+        return 0;
+    const double base_weight = base->usual_weight * heaviness(base, other);
+    const double other_weight = other->usual_weight * heaviness(base, other);
+    double low = 0, high = 1;
+    for (int step = 0; step < BISECTION_STEPS; step++) {
+        const double share = (low + high) / 2;
+        const double tail = distribution_beta((double)other->amount.weight / other_weight,
+                                              (double)base->amount.weight / base_weight + 1, share);
+        *(2 * tail <= test->false_alarms ? &low : &high) = share;
     }
-    return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) / (a * fraction);
+    return low / (1 - low) * (base->exposure / base_weight) / (other->exposure / other_weight);
 }
 
-double statistics_beta(double a, double b, double x)
+static double least_read_ratio(const struct measurement *base, const struct measurement *other)
 {
-    if (x <= 0 || x >= 1)
-        return x >= 1;
-    return x < (a + 1) / (a + b + 2) ? beta_lower_tail(a, b, x) : 1 - beta_lower_tail(b, a, 1 - x);
+    return mean_cost(other) / (mean_cost(base) + base->usual_weight);
 }
 
-double statistics_cost(const struct measurement *measurement)
+/* The interval if all runs of a program were alike. */
+static struct range measuring_range(const struct test *test, const struct measurement *old,
+                                    const struct measurement *new)
 {
-    return measurement->exposure > 0 ? (double)measurement->amount.weight / measurement->exposure : 0;
+    if (old->is_reading)
+        return (struct range){least_read_ratio(old, new), 1 / least_read_ratio(new, old)};
+    return (struct range){least_sampled_ratio(test, old, new), 1 / least_sampled_ratio(test, new, old)};
 }
 
-/* How much heavier the row's samples are than their profiles' usual ones. It comes from both sides, since
- * the one that by chance missed the heavy samples would also understate its own noise. */
-static double heaviness(const struct measurement *low, const struct measurement *high)
+static double mean_of(const double *values, uint32_t count)
 {
-    return (low->amount.weight_squares / low->usual_weight +
-            high->amount.weight_squares / high->usual_weight) /
-           ((double)low->amount.weight + (double)high->amount.weight);
+    double sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / count;
 }
 
-/* The two-sided chance of so uneven a split of the samples, if high truly costs ratio times low. */
-static double sampling_chance(const struct measurement *low, const struct measurement *high, double ratio)
+static double products_of_deviations(const double *one, const double *other, uint32_t count)
 {
-    const double low_weight = low->usual_weight * heaviness(low, high);
-    const double high_weight = high->usual_weight * heaviness(low, high);
-    const double low_expected = low->exposure / low_weight;
-    const double high_expected = ratio * high->exposure / high_weight;
-    return 2 * statistics_beta((double)high->amount.weight / high_weight,
-                               (double)low->amount.weight / low_weight + 1,
-                               high_expected / (low_expected + high_expected));
+    const double one_mean = mean_of(one, count), other_mean = mean_of(other, count);
+    double sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += (one[i] - one_mean) * (other[i] - other_mean);
+    return sum;
 }
 
-static double squared_deviations(const struct measurement *side)
+/* Fieller's interval: the ratios for which Student's test sees no difference between the new runs and the old
+ * ones times that ratio. Its ends are the roots of a quadratic. */
+static struct range runs_range(const struct test *test, const double *old, const double *new)
 {
-    return fmax(0, side->run_squares - side->run_sum * side->run_sum / side->runs);
+    const uint32_t old_runs = test->runs[SIDE_OLD], new_runs = test->runs[SIDE_NEW];
+    const bool is_paired = test->noise == NOISE_PAIRS;
+    const double scale = test->student * test->student *
+                         (is_paired ? 1.0 / old_runs / (old_runs - 1)
+                                    : (1.0 / old_runs + 1.0 / new_runs) / (old_runs + new_runs - 2));
+    const double old_mean = mean_of(old, old_runs), new_mean = mean_of(new, new_runs);
+    const double a = old_mean * old_mean - scale * products_of_deviations(old, old, old_runs);
+    const double b =
+        old_mean * new_mean - (is_paired ? scale * products_of_deviations(old, new, old_runs) : 0);
+    const double c = new_mean * new_mean - scale * products_of_deviations(new, new, new_runs);
+    const double far = b + sqrt(fmax(0, b * b - a * c));
+    return (struct range){c <= 0 ? 0 : far > 0 ? c / far : INFINITY, a > 0 ? far / a : INFINITY};
 }
 
-/* The two-sided chance of so wide a gap between the runs' means, by Student's test. */
-static double runs_chance(const struct measurement *low, const struct measurement *high)
+static bool is_in_every_run(const struct measurement *side, uint32_t runs)
 {
-    const double gap = high->run_sum / high->runs - BATCH_DRIFT * low->run_sum / low->runs;
-    if (gap <= 0)
-        return 1;
-    const double freedom = low->runs + high->runs - 2.0;
-    const double variance =
-        (squared_deviations(low) + squared_deviations(high)) / freedom * (1.0 / low->runs + 1.0 / high->runs);
-    return statistics_beta(freedom / 2, 0.5, freedom * variance / (freedom * variance + gap * gap));
+    for (uint32_t run = 0; run < runs; run++)
+        if (side->run_costs[run] < LEAST_SAMPLES_IN_A_RUN * side->usual_weight)
+            return false;
+    return true;
 }
 
-bool statistics_can_tell(const struct measurement *old, const struct measurement *new)
+/* The pairs measure sampling noise along with all other noise, so the binomial bound, which overstates the
+ * noise of a steady timer, is not applied. But a run's cost is only known to within one sample. */
+static struct range judge_typical_pair(const struct test *test, const struct measurement *old,
+                                       const struct measurement *new, struct change *change)
 {
-    return old->amount.samples + new->amount.samples >= LEAST_TELLING_SAMPLES;
+    const struct typical_ratio ratio = typical_ratio_of(&test->typical, old->run_costs, new->run_costs);
+    change->costs[SIDE_OLD] = ratio.old;
+    change->costs[SIDE_NEW] = ratio.new;
+    return widened((struct range){ratio.low, ratio.high},
+                   1 + fmax(old->usual_weight / ratio.old, new->usual_weight / ratio.new));
 }
 
-enum verdict statistics_judge(const struct measurement *old, const struct measurement *new,
-                              enum noise_kind noise, double false_alarms)
+static struct range whole_range(const struct test *test, const struct measurement *old,
+                                const struct measurement *new, struct range measured, struct change *change)
 {
-    const bool grew = statistics_cost(new) > statistics_cost(old);
-    const struct measurement *low = grew ? old : new, *high = grew ? new : old;
-    if (statistics_cost(low) == statistics_cost(high))
-        return VERDICT_SAME;
-    const enum verdict changed =
-        low->amount.samples ? (grew ? VERDICT_MORE : VERDICT_LESS) : (grew ? VERDICT_NEW : VERDICT_GONE);
-    if (noise == NOISE_NONE)
-        return changed;
-    if (!statistics_can_tell(old, new) || sampling_chance(low, high, 1) > false_alarms)
-        return VERDICT_SAME;
+    if (test->noise == NOISE_SAMPLING)
+        return widened(measured, SINGLE_RUN_DRIFT);
+    if (test->noise == NOISE_PAIRS && is_in_every_run(old, test->typical.pairs) &&
+        is_in_every_run(new, test->typical.pairs))
+        return judge_typical_pair(test, old, new, change);
+    const struct range runs = runs_range(test, old->run_costs, new->run_costs);
+    return hull(measured, widened(runs, test->noise == NOISE_RUNS ? BATCH_DRIFT : 1));
+}
 
-    const bool large = statistics_cost(high) > SINGLE_RUN_LEAST_RATIO * statistics_cost(low) &&
-                       sampling_chance(low, high, SINGLE_RUN_DRIFT) <= false_alarms;
-    if (noise == NOISE_SAMPLING)
-        return large ? changed : VERDICT_UNSURE;
-    if (runs_chance(low, high) <= false_alarms)
-        return changed;
-    return large ? VERDICT_UNSURE : VERDICT_SAME;
+static enum verdict direction(const struct change *change)
+{
+    if (change->costs[SIDE_NEW] > change->costs[SIDE_OLD])
+        return change->amounts[SIDE_OLD].samples ? VERDICT_MORE : VERDICT_NEW;
+    if (change->costs[SIDE_NEW] < change->costs[SIDE_OLD])
+        return change->amounts[SIDE_NEW].samples ? VERDICT_LESS : VERDICT_GONE;
+    return VERDICT_SAME;
+}
+
+static bool allows_half_or_double(struct range range)
+{
+    return range.low <= 0.5 || range.high >= 2;
+}
+
+struct test statistics_prepare(enum noise_kind noise, uint32_t old_runs, uint32_t new_runs,
+                               double false_alarms)
+{
+    struct test test = {.noise = noise, .runs = {old_runs, new_runs}, .false_alarms = false_alarms};
+    if (noise == NOISE_RUNS)
+        test.student = distribution_student(old_runs + new_runs - 2, false_alarms);
+    if (noise == NOISE_PAIRS) {
+        test.student = distribution_student(old_runs - 1, false_alarms);
+        test.typical = typical_test_prepare(old_runs, false_alarms);
+    }
+    return test;
+}
+
+struct change statistics_judge(const struct test *test, const struct measurement *old,
+                               const struct measurement *new)
+{
+    const double old_cost = mean_cost(old), new_cost = mean_cost(new);
+    struct change change = {
+        .amounts = {old->amount, new->amount}, .costs = {old_cost, new_cost}, .high = INFINITY};
+    if (test->noise == NOISE_NONE) {
+        change.low = change.high = old_cost == new_cost ? 1 : new_cost / old_cost;
+        change.verdict = direction(&change);
+        return change;
+    }
+    if (!old->is_reading && old->amount.samples + new->amount.samples < LEAST_TELLING_SAMPLES) {
+        change.lacks_samples = true;
+        return change;
+    }
+
+    const struct range measured = measuring_range(test, old, new);
+    const struct range whole = whole_range(test, old, new, measured, &change);
+    change.low = whole.low;
+    change.high = whole.high;
+    const bool is_large = fmax(old_cost, new_cost) > SINGLE_RUN_LEAST_RATIO * fmin(old_cost, new_cost) &&
+                          excludes_no_change(widened(measured, SINGLE_RUN_DRIFT));
+    const bool is_single = test->noise == NOISE_SAMPLING;
+    if (is_single ? is_large : excludes_no_change(whole))
+        change.verdict = direction(&change);
+    else if (is_single ? excludes_no_change(measured) : is_large)
+        change.verdict = VERDICT_UNSURE;
+    else
+        change.lacks_samples =
+            !old->is_reading && allows_half_or_double(measured) && allows_half_or_double(whole);
+    return change;
 }
 
 const char *statistics_verdict_name(enum verdict verdict)
@@ -127,6 +217,6 @@ const char *statistics_verdict_name(enum verdict verdict)
 
 const char *statistics_noise_name(enum noise_kind noise)
 {
-    static const char *const names[] = {"sampling", "runs", "none"};
+    static const char *const names[] = {"sampling", "runs", "pairs", "none"};
     return names[noise];
 }

@@ -32,6 +32,8 @@ runs() {
 Old: prec_data/previous.prec, 1 run
 New: prec_data/current.prec, 1 run
 Total cpu-clock per run: 5000.0ms -> 6000.0ms, +20.0%, unsure
+Interval of that change: +4.3%..+38.0% (--ci gives each row's)
+Wall time per run: 5000.0ms -> 6000.0ms, +20.0% (+9.1%..+32.0%), unsure
 old        new        change   verdict  image name               symbol name
 1200.0ms   2400.0ms   +100.0%  more     app                      slower
 600.0ms    200.0ms    -66.7%   less     app                      faster
@@ -93,7 +95,7 @@ END
     refuses 2 "{ OLD } { NEW }" "{" a.prec "}"
     refuses 2 "{ OLD } { NEW }" "{" a.prec "{" b.prec "}"
     refuses 2 "{ OLD } { NEW }" "{}" "{}" "{}"
-    refuses 2 "-c cannot be compared" --diff -c
+    refuses 2 "cannot be compared" --diff -d
     refuses 2 "cannot hold a comparison" --diff --format folded
     refuses 2 "tid" "{" tid:x "}" "{}"
 }
@@ -114,6 +116,14 @@ END
     printf 'event b period=50\nevent a period=50\nsample 3000 f\nuse 1\nsample 2000 f\n' | made
     equals "$(query '.rows[0] | [.old.weight, .new.weight, .verdicts]' --diff)" \
         '[[50000,100000],[150000,100000],["more","same"]]'
+}
+
+@test "events of different names pair by their generic name" {
+    printf 'event cycles:ppp generic=cycles\nsample 1000 f\n' | made previous
+    printf 'event cycles generic=cycles\nsample 3000 f\n' | made
+    equals "$(query '.rows[0].verdict' --diff)" '"more"'
+    printf 'event a generic=cycles\nevent b generic=cycles\nsample 3000 f\n' | made
+    refuses 1 "cannot compare different events" --diff
 }
 
 @test "functions pair across renamed executables, library versions and clones" {

@@ -1,9 +1,11 @@
 /* The tails and verdicts on known figures, and the promises of docs/comparing.md on seeded recordings. */
 #include "base/text.h"
 #include "profile/compare/comparison.h"
+#include "profile/compare/distributions.h"
 #include "profile/load/load.h"
 #include "profile/sums/interval.h"
 #include "profile/sums/tally.h"
+#include "tests/unit/support/chance.h"
 #include "tests/unit/support/script.h"
 
 #include <math.h>
@@ -19,28 +21,6 @@
 #define MS 1e6
 
 static char folder[] = "/tmp/prec-statistics-XXXXXX";
-static unsigned short seed[3];
-
-static double uniform(void)
-{
-    return 1 - erand48(seed);
-}
-
-static double normal(void)
-{
-    return sqrt(-2 * log(uniform())) * cos(2 * M_PI * uniform());
-}
-
-static unsigned poisson(double mean)
-{
-    unsigned count = 0;
-    double waited = -log(uniform());
-    while (waited < mean) {
-        waited -= log(uniform());
-        count++;
-    }
-    return count;
-}
 
 /* f0 has 30% of the samples, and the rest fall off as real profiles do. */
 static double true_share(int function)
@@ -61,12 +41,13 @@ struct program {
 
 static void write_run(FILE *script, const struct program *program)
 {
-    const double samples = program->samples * exp(program->run_spread * normal());
+    const double samples = program->samples * exp(program->run_spread * chance_normal());
     for (int function = 0; function < FUNCTIONS; function++) {
         const double mean = samples * true_share(function) * (function ? 1 : 1 + program->growth);
         if (program->uneven)
-            fprintf(script, "weight 1000\nsample %u f%d\nweight 9000\n", poisson(mean * 0.9), function);
-        fprintf(script, "sample %u f%d\n", poisson(program->uneven ? mean * 0.1 : mean), function);
+            fprintf(script, "weight 1000\nsample %u f%d\nweight 9000\n", chance_poisson(mean * 0.9),
+                    function);
+        fprintf(script, "sample %u f%d\n", chance_poisson(program->uneven ? mean * 0.1 : mean), function);
     }
 }
 
@@ -114,7 +95,7 @@ static struct outcome compare(struct program before, struct program after)
         record(&old, "old", &before);
         record(&new, "new", &after);
         struct comparison comparison;
-        assert_null(comparison_make(&comparison, old.profile, new.profile, COMPARE_FUNCTIONS));
+        assert_null(comparison_make(&comparison, old.profile, new.profile, COMPARE_FUNCTIONS, COST_SELF));
         enum verdict worst = comparison.totals[0].verdict;
         bool others = false;
         vector_each(row, &comparison.rows) {
@@ -210,33 +191,80 @@ static void beta_gives_known_tails(void **state)
 {
     (void)state;
     /* 8 or more heads in 10 tosses; the two-sided 5% points of Student's t with 1, 4 and 30 degrees. */
-    assert_float_equal(statistics_beta(8, 3, 0.5), 56.0 / 1024, 1e-7);
-    assert_float_equal(statistics_beta(0.5, 0.5, 1 / (1 + 12.706 * 12.706)), 0.05, 1e-5);
-    assert_float_equal(statistics_beta(2, 0.5, 4 / (4 + 2.7764 * 2.7764)), 0.05, 1e-5);
-    assert_float_equal(statistics_beta(15, 0.5, 30 / (30 + 2.0423 * 2.0423)), 0.05, 1e-5);
+    assert_float_equal(distribution_beta(8, 3, 0.5), 56.0 / 1024, 1e-7);
+    assert_float_equal(distribution_beta(0.5, 0.5, 1 / (1 + 12.706 * 12.706)), 0.05, 1e-5);
+    assert_float_equal(distribution_beta(2, 0.5, 4 / (4 + 2.7764 * 2.7764)), 0.05, 1e-5);
+    assert_float_equal(distribution_beta(15, 0.5, 30 / (30 + 2.0423 * 2.0423)), 0.05, 1e-5);
     /* A billion tosses, 1.96 standard deviations out. */
-    assert_float_equal(statistics_beta(5e8 + 30990, 5e8 - 30990 + 1, 0.5), 0.025, 1e-4);
-    assert_true(statistics_beta(3, 4, 0) == 0 && statistics_beta(3, 4, 1) == 1);
+    assert_float_equal(distribution_beta(5e8 + 30990, 5e8 - 30990 + 1, 0.5), 0.025, 1e-4);
+    assert_true(distribution_beta(3, 4, 0) == 0 && distribution_beta(3, 4, 1) == 1);
 }
 
-static struct measurement measured(double weight, const double *counts, size_t runs)
+struct batch {
+    struct measurement measurement;
+    double costs[3];
+    uint32_t runs;
+};
+
+static struct batch measured(double weight, const double *counts, size_t runs)
 {
-    struct measurement side = {.usual_weight = weight};
+    struct batch side = {.measurement = {.usual_weight = weight, .exposure = (double)runs}};
     for (; side.runs < runs; counts++) {
-        const double cost = *counts * weight;
-        amount_add(&side.amount, &(struct amount){(uint64_t)*counts, (uint64_t)cost, cost * weight});
-        side.exposure = ++side.runs;
-        side.run_sum += cost;
-        side.run_squares += cost * cost;
+        const double cost = side.costs[side.runs++] = *counts * weight;
+        amount_add(&side.measurement.amount,
+                   &(struct amount){(uint64_t)*counts, (uint64_t)cost, cost * weight});
     }
     return side;
 }
 
 #define RUNS(...) measured(MS, (const double[]){__VA_ARGS__}, COUNT_OF(((const double[]){__VA_ARGS__})))
 
-static const char *verdict(enum noise_kind noise, struct measurement old, struct measurement new)
+static struct change judge(enum noise_kind noise, struct batch old, struct batch new)
 {
-    return statistics_verdict_name(statistics_judge(&old, &new, noise, 0.01));
+    const struct test test = statistics_prepare(noise, old.runs, new.runs, 0.01);
+    old.measurement.run_costs = old.costs;
+    new.measurement.run_costs = new.costs;
+    return statistics_judge(&test, &old.measurement, &new.measurement);
+}
+
+static const char *verdict(enum noise_kind noise, struct batch old, struct batch new)
+{
+    return statistics_verdict_name(judge(noise, old, new).verdict);
+}
+
+static void critical_values_are_those_of_the_tables(void **state)
+{
+    (void)state;
+    assert_float_equal(distribution_student(1, 0.05), 12.706, 1e-3);
+    assert_float_equal(distribution_student(9, 0.01), 3.250, 1e-3);
+    assert_float_equal(distribution_student(1000, 0.001), 3.300, 1e-3);
+    /* The tables give the highest statistic that is significant, which is one less than the count. */
+    assert_int_equal(distribution_signed_rank(5, 0.05), 0);
+    assert_int_equal(distribution_signed_rank(6, 0.05), 0 + 1);
+    assert_int_equal(distribution_signed_rank(10, 0.05), 8 + 1);
+    assert_int_equal(distribution_signed_rank(10, 0.01), 3 + 1);
+    assert_int_equal(distribution_signed_rank(30, 0.05), 137 + 1);
+    assert_int_equal(distribution_signed_rank(50, 0.05), 434 + 1);
+}
+
+static void the_sampling_interval_is_clopper_and_pearsons(void **state)
+{
+    (void)state;
+    /* With none of 20 samples on the new side, its share is at most the x for which (1 - x)^20 is 0.005. */
+    const double share = 1 - pow(0.005, 1.0 / 20);
+    const struct change change = judge(NOISE_SAMPLING, RUNS(20), RUNS(0));
+    assert_true(change.low == 0);
+    assert_float_equal(change.high, 1.1 * share / (1 - share), 1e-5);
+}
+
+static void few_samples_are_not_taken_for_no_change(void **state)
+{
+    (void)state;
+    const struct change few = judge(NOISE_SAMPLING, RUNS(12), RUNS(5));
+    assert_true(few.verdict == VERDICT_SAME && few.lacks_samples);
+    assert_true(judge(NOISE_SAMPLING, RUNS(2), RUNS(2)).lacks_samples);
+    assert_false(judge(NOISE_SAMPLING, RUNS(100), RUNS(100)).lacks_samples);
+    assert_false(judge(NOISE_SAMPLING, RUNS(0), RUNS(30)).lacks_samples);
 }
 
 static void single_runs_are_judged_with_care(void **state)
@@ -281,27 +309,23 @@ static void simulated_counts_are_exact(void **state)
     assert_string_equal(verdict(NOISE_NONE, RUNS(1), RUNS(0)), "gone");
 }
 
-static int reseed(void **state)
-{
-    (void)state;
-    memcpy(seed, (unsigned short[]){1, 2, 3}, sizeof seed);
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(beta_gives_known_tails),
+        cmocka_unit_test(critical_values_are_those_of_the_tables),
+        cmocka_unit_test(the_sampling_interval_is_clopper_and_pearsons),
+        cmocka_unit_test(few_samples_are_not_taken_for_no_change),
         cmocka_unit_test(single_runs_are_judged_with_care),
         cmocka_unit_test(rates_need_not_be_equal),
         cmocka_unit_test(repeated_runs_measure_their_own_noise),
         cmocka_unit_test(simulated_counts_are_exact),
-        cmocka_unit_test_setup(intervals_cover_the_truth_95_times_in_100, reseed),
-        cmocka_unit_test_setup(identical_programs_rarely_raise_any_doubt, reseed),
-        cmocka_unit_test_setup(nor_do_they_with_uneven_weights, reseed),
-        cmocka_unit_test_setup(single_runs_that_drift_are_unsure_at_most, reseed),
-        cmocka_unit_test_setup(repeated_runs_that_drift_rarely_raise_an_alarm, reseed),
-        cmocka_unit_test_setup(growth_of_40_percent_is_caught_and_blamed_on_no_other, reseed),
+        cmocka_unit_test_setup(intervals_cover_the_truth_95_times_in_100, chance_reseed),
+        cmocka_unit_test_setup(identical_programs_rarely_raise_any_doubt, chance_reseed),
+        cmocka_unit_test_setup(nor_do_they_with_uneven_weights, chance_reseed),
+        cmocka_unit_test_setup(single_runs_that_drift_are_unsure_at_most, chance_reseed),
+        cmocka_unit_test_setup(repeated_runs_that_drift_rarely_raise_an_alarm, chance_reseed),
+        cmocka_unit_test_setup(growth_of_40_percent_is_caught_and_blamed_on_no_other, chance_reseed),
     };
     if (!mkdtemp(folder))
         return 1;
