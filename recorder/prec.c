@@ -1,6 +1,7 @@
 /* prec: records where programs spend their time. */
 #include "base/terminal.h"
 #include "base/text.h"
+#include "recorder/command/imported_run.h"
 #include "recorder/command/job.h"
 #include "recorder/host/machine.h"
 #include "recorder/simulate/simulation.h"
@@ -102,7 +103,7 @@ int main(int argc, char **argv)
     CLEANUP(prec_settings_free) struct prec_settings settings = {0};
     struct error *error = prec_settings_parse(&settings, argc, argv);
     if (!error && !settings.operands.answered && !settings.check && !settings.list_events)
-        return record(&settings);
+        return settings.import ? imported_run_record(&settings) : record(&settings);
     if (!error)
         error = answer(&settings);
     return error ? terminal_fail(error, EXIT_OWN_FAILURE) : 0;

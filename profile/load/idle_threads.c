@@ -136,11 +136,10 @@ static uint32_t function_at(const struct profile *survey, uint32_t position)
 static bool passes_lock(const struct profile *survey, const id_vector *positions)
 {
     for (size_t i = 0; i + 1 < positions->count; i++) {
-        const struct profile_function *function =
-            &survey->functions.items[function_at(survey, positions->items[i])];
-        const char *name = function->name;
-        if (!survey->images.items[function->image].is_system &&
-            (strstr(name, "Lock") || strstr(name, "_lock") || text_starts_with(name, "lock")))
+        const char *full = survey->functions.items[function_at(survey, positions->items[i])].name;
+        /* A condition variable has a lock among its parameters. */
+        AUTO_FREE char *name = memory_copy(full, strcspn(full, "(<"));
+        if (strstr(name, "Lock") || strstr(name, "_lock") || text_starts_with(name, "lock"))
             return true;
     }
     return false;
@@ -211,12 +210,14 @@ static char *describe_stack(struct finder *finder, const struct cell *cell)
 {
     const struct profile *survey = finder->survey;
     profile_stack(survey, cell->node, &finder->positions);
+    const uint32_t executable = survey->applications.items[cell_context(survey, cell)->application].image;
     CLEANUP(id_vector_free) id_vector own = {0}, all = {0};
     for (size_t i = 0; i + 1 < finder->positions.count; i++) {
         const uint32_t id = function_at(survey, finder->positions.items[i]);
         const struct profile_function *function = &survey->functions.items[id];
         const bool is_own = function->file != NO_ID ? !survey->files.items[function->file].is_system
-                                                    : !survey->images.items[function->image].is_system;
+                                                    : function->image == executable ||
+                                                          !survey->images.items[function->image].is_system;
         if (!function->unknown)
             vector_push(&all, id);
         if (!function->unknown && is_own && strcmp(function->name, "_start") != 0)

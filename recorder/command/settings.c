@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "recorder/command/imported_run.h"
 #include "recorder/wall/wall_source.h"
 
 #define DEFAULT_RING_BYTES GIB
@@ -108,6 +109,8 @@ static const struct option_row output_rows[] = {
 };
 
 static const struct option_row other_rows[] = {
+    {0, "import", "FILE", "convert a recording of perf's, such as perf.data; - reads it from stdin",
+     option_text, FIELD(import)},
     {0, "list-events", NULL, "list this machine's events, or those that mention WORD", option_flag,
      FIELD(list_events)},
     {0, "check", NULL, "say what works here, what does not, why, and the fix", option_flag, FIELD(check)},
@@ -123,6 +126,7 @@ static const struct option_row other_rows[] = {
 static const char usage[] = "Usage: prec [OPTIONS] [--] COMMAND...\n"
                             "       prec [OPTIONS] -p PID[,PID...]\n"
                             "       prec [OPTIONS] -s [[--] COMMAND...]\n"
+                            "       prec [OPTIONS] --import FILE\n"
                             "       prec --list-events [WORD] | --check\n"
                             "Samples where programs spend their time, for prep and pannotate to report.\n";
 
@@ -190,6 +194,8 @@ static struct error *check(struct prec_settings *settings)
                          session->name ? "--name" : "--session-dir");
     if (session->output && strcmp(session->output, "-") == 0)
         return error_new("a recording is a file, and cannot go to stdout. To send one, use prep --archive -");
+    if (settings->import)
+        return imported_run_check(settings);
     TRY(check_simulation(settings));
     TRY(target_resolve(&settings->target, has_command));
     if (!has_command && !settings->target.pids.count && !settings->target.system_wide)

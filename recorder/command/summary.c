@@ -77,7 +77,7 @@ static char *next_command(const struct prec_job *job)
     const char *path = job->recording.session.path;
     const char *words[4] = {"prep"};
     size_t count = 1;
-    if (job->settings->stacks)
+    if (job->settings->stacks || job->facts.stacks)
         words[count++] = "--tree";
     else if (job->facts.mode != RUN_SYSTEM)
         words[count++] = "-l";
@@ -96,7 +96,7 @@ char *job_summarize(const struct prec_job *job)
     const struct pipeline_counts *counts = &job->counts;
     const struct writer *writer = job->recording.writer;
     const bool is_simulated = job->settings->simulate;
-    if (!is_simulated && !job->settings->wall)
+    if (!is_simulated && !job->settings->wall && !job->settings->import)
         explain_samples(job);
     const uint64_t count = is_simulated ? job->simulated_instructions : counts->samples;
     AUTO_FREE char *line = text_format("%s %s%s", quantity_grouped(count).text,

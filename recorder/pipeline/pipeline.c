@@ -337,6 +337,11 @@ void pipeline_kernel_changed(struct pipeline *pipeline)
     kernel_note_change(pipeline->recording->kernel);
 }
 
+void pipeline_kernel_code(struct pipeline *pipeline, const struct name_record *code, bool is_removed)
+{
+    kernel_note_code(pipeline->recording->kernel, code, is_removed);
+}
+
 void pipeline_note(struct pipeline *pipeline, const char *text)
 {
     vector_push(&pipeline->notes, text_copy(text));

@@ -73,7 +73,7 @@ views() {
 @test "an archive of a recording in progress says so, and stays as it was" {
     workload spin
     start prec -o live.prec ./spin 60000
-    has_samples() { prep --format json live.prec 2>/dev/null | jq -e '.events[0].samples > 0' >/dev/null; }
+    has_samples() { [[ $(prep --format json live.prec 2>/dev/null | jq '.events[0].samples > 50') == true ]]; }
     eventually has_samples
     prep --archive live.archive live.prec
     kill "$!"

@@ -39,8 +39,8 @@ slow_thread() {
 samples  %        state
 500      50.0000  lock
 300      30.0000  disk
-100      10.0000  running
 100      10.0000  other
+100      10.0000  running
 END
     contains "$(<stderr)" '10.0% of the time is in [short waits]'
     lacks "$(<stderr)" 'without -g'
