@@ -56,7 +56,7 @@ static struct cursor take_string(struct cursor *cursor)
     return take_part(cursor, cursor_u32(cursor));
 }
 
-/* Before Linux 5.11 a shorter id, such as an MD5, was padded with zeros to the size of a SHA-1. */
+/* An old perf stores no size, and pads a shorter id, such as an MD5, with zeros to the size of a SHA-1. */
 static uint32_t unpadded_size(const uint8_t *bytes)
 {
     uint32_t size = BUILD_ID_STORED_BYTES;

@@ -27,7 +27,7 @@ void order_release(struct order *order, struct queue *queue, record_receiver *re
     byte_buffer later = order->spare;
     later.count = 0;
     vector_each(entry, &order->entries) {
-        /* Nothing waits twice, so that a clock gone wrong cannot fill the memory. */
+        /* A record waits for one release at most, so that wrong times cannot fill the memory. */
         if (entry->time_ns < queue->horizon_ns || entry->position < waited)
             receive(context, entry->record);
         else

@@ -21,7 +21,7 @@ struct order {
     VECTOR(struct order_entry) entries;
 };
 
-/* Hands over the records before the queue's horizon, oldest first and otherwise as they came, and empties
- * the queue's bytes. */
+/* Hands over the records before the queue's horizon, oldest first, and empties the queue's bytes. Records
+ * with the same time keep their order. */
 void order_release(struct order *order, struct queue *queue, record_receiver *receive, void *context);
 void order_free(struct order *order);

@@ -10,11 +10,11 @@ enum cache_level {
     CACHE_LEVELS,
 };
 
-/* I1, D1 and LL, then NULL. */
+/* The names I1, D1 and LL, followed by NULL. */
 extern const char *const cache_level_names[];
 
 struct cache_geometry {
-    uint64_t size, ways, line_size; /* all 0: as valgrind finds this machine's */
+    uint64_t size, ways, line_size; /* all 0 leaves valgrind to use this machine's */
 };
 
 struct caches {
@@ -26,5 +26,5 @@ option_setter option_cache;
 
 bool caches_are_set(const struct caches *caches);
 
-/* In words, for the caller to free. */
+/* Describes the geometry in words, for the caller to free. */
 char *caches_text(const struct caches *caches);

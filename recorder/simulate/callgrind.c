@@ -22,7 +22,7 @@ struct parser {
     bool in_header, in_body;
 
     size_t position_count, column_count;
-    bool has_addresses; /* as the first position */
+    bool has_addresses; /* the first position on a cost line is an address */
     enum cost_counter columns[MOST_COLUMNS];
     uint64_t positions[MOST_POSITIONS]; /* of the last cost line, which the next may be relative to */
     bool after_call;                    /* the next line has the cost of the callee, not its own */
@@ -32,7 +32,7 @@ struct parser {
     const char *object;
 };
 
-/* Whether anything is left. */
+/* Skips blanks, and returns whether the line has more. */
 static bool skip_blanks(const char **at)
 {
     *at += strspn(*at, " \t");
@@ -71,7 +71,7 @@ static struct error *parse_costs(const struct parser *parser, const char *at, st
     return NULL;
 }
 
-/* A number, or one relative to what it was: +N, -N or *. */
+/* Reads a position: a number, or +N, -N or * for one relative to the previous line's. */
 static bool take_position(const char **at, uint64_t *position)
 {
     uint64_t step = 0;
@@ -108,7 +108,7 @@ static struct error *parse_cost_line(struct parser *parser, const char *at)
     return NULL;
 }
 
-/* "NAME", "(N) NAME", which gives it that number, or "(N)". */
+/* An object is written as "NAME", as "(N) NAME", which also gives it a number, or later as just "(N)". */
 static struct error *parse_object(struct parser *parser, const char *at, const char **object)
 {
     uint64_t number = 0;
@@ -190,7 +190,7 @@ static enum cost_counter take_counter(const char **at)
     return counter;
 }
 
-/* The last line of a header. */
+/* Reads the "events:" line, which ends a header. */
 static struct error *parse_events(struct parser *parser, const char *at)
 {
     bool seen[COST_COUNTERS + 1] = {0};
@@ -218,7 +218,7 @@ static struct error *parse_events(struct parser *parser, const char *at)
     return NULL;
 }
 
-/* "32768 B, 64 B, 8-way associative", or "direct-mapped" for the last. */
+/* Reads "32768 B, 64 B, 8-way associative". A cache with one way is called "direct-mapped". */
 static struct error *parse_geometry(const char *at, struct cache_geometry *cache)
 {
     cache->ways = 1;

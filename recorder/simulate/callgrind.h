@@ -8,9 +8,9 @@
 #define CALLGRIND_MAX_THREAD 100000
 
 struct callgrind_part {
-    uint64_t number;                  /* the parts of threads that were written at one time share it */
+    uint64_t number;                  /* shared by all threads' parts that were written together */
     uint32_t thread;                  /* from 1 to CALLGRIND_MAX_THREAD */
-    uint64_t first_block, last_block; /* the process's clock; a forked child's goes on from its parent's */
+    uint64_t first_block, last_block; /* basic blocks run so far; a child counts on from its parent */
     const char *trigger;              /* why it was written */
     const char *creator;
     struct caches caches;

@@ -22,7 +22,7 @@ struct gatherer {
     const struct site_sink *sink;
     size_t incomplete_count;
 
-    /* Of the process being read. */
+    /* These describe the process that is being read. */
     bool part_counts;
     uint32_t thread;
     struct interner objects, site_keys;
@@ -55,7 +55,7 @@ static void read_log(const struct valgrind_run *run, const char *name, log_vecto
         return;
     valgrind_log_parse(in, &log);
     fclose(in);
-    /* One that was killed before its first line has done nothing. */
+    /* A process that was killed before it logged its command has no costs. */
     if (log.command)
         vector_push(logs, log);
     else
@@ -71,7 +71,7 @@ static int compare_starts(const void *left_log, const void *right_log)
                                                  : ORDER(left->pid, right->pid);
 }
 
-/* In the order in which they started, so that a parent comes before its children. */
+/* Reads the logs in the order in which their processes started, so that a parent precedes its children. */
 static struct error *read_logs(const struct valgrind_run *run, log_vector *logs)
 {
     DIR *folder = opendir(run->folder);
@@ -194,7 +194,7 @@ static struct error *read_process(struct gatherer *gatherer, const struct valgri
     if (!error && log->is_finished && !gatherer->ledger->process.has_parts)
         error = error_new("it is empty");
     if (error && !log->is_finished) {
-        /* It was stopped in the middle of writing, or is still at it. */
+        /* The process was killed while it wrote this file, or is still writing it. */
         error_free(error);
         error = NULL;
         gatherer->ledger->process.ends_in_exec = false;

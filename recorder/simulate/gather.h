@@ -5,8 +5,8 @@
 #include "recorder/simulate/simulation.h"
 #include "recorder/simulate/valgrind.h"
 
-/* Fills in the simulation, all but the regions of its report, whose costs go to the ledger. The sink may
- * be NULL. It gets nothing if valgrind could not run the command; errnum is ENOEXEC if it did not even start
- * it. */
+/* Fills in the simulation, except for the regions of its report: their costs go to the ledger. The sink may
+ * be NULL, and gets nothing if valgrind could not run the command. errnum is ENOEXEC if valgrind did not even
+ * start the command. */
 MUST_CHECK struct error *simulation_gather(struct simulation *simulation, const struct valgrind_run *run,
                                            struct ledger *ledger, const struct site_sink *sink);

@@ -4,7 +4,7 @@
 #include "recorder/libprec/protocol.h"
 #include "recorder/simulate/valgrind.h"
 
-/* How callgrind words a trigger that the program asked for, of one thread and of all. */
+/* How a part's trigger starts when the program asked for it to be written: for one thread, or for all. */
 #define THREAD_MARK "Client Request: "
 #define PROCESS_MARK "dump "
 
@@ -32,8 +32,8 @@ void ledger_begin_process(struct ledger *ledger, const struct valgrind_log *log)
         (struct process_account){.log = log, .main_thread = 1, .paused = paused, .pause_pending = paused};
 }
 
-/* A child's clock goes on from the last time that its parent wrote. Its log names the parent, unless that
- * had ended by then. */
+/* Finds the fork that made a child: the child's count of basic blocks starts where its parent's stood when
+ * that last wrote its costs. The child's log names the parent, unless the parent had already ended. */
 static struct fork_point *find_fork_point(struct ledger *ledger, uint64_t block)
 {
     const struct valgrind_log *log = ledger->process.log;
@@ -89,7 +89,7 @@ bool ledger_begin_part(struct ledger *ledger, const struct callgrind_part *part)
     return counts(process, part);
 }
 
-/* The region's number, if the mark is of this kind. */
+/* Whether the mark is of this kind. If so, region is set to the number in it. */
 static bool is_region_mark(const char *mark, const char *kind, uint32_t *region)
 {
     if (!text_starts_with(mark, kind))

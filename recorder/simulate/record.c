@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-/* An object of the process being written. */
+/* A binary that is loaded in the process whose samples are being written. */
 struct placed_object {
     const struct loaded_object *loaded;
     struct image_record *image; /* NULL until it is needed, since its file is then copied */
@@ -24,7 +24,7 @@ struct converter {
     bool has_begun;
     struct image_record no_file;
     struct interner changed_paths;
-    VECTOR(struct image_record *) changed_images; /* for each of those */
+    VECTOR(struct image_record *) changed_images; /* one for each changed path */
 
     const struct valgrind_log *log;
     VECTOR(struct placed_object) objects; /* the last loaded first */
@@ -91,7 +91,7 @@ static struct frame frame_in_object(struct converter *converter, const struct si
 }
 
 /* callgrind gives an object only for its .text: a PLT, .init and other sections come with the process's
- * addresses. Where several objects were loaded at such an address in turn, it belongs to none for sure. */
+ * addresses. If several objects were loaded at such an address in turn, none of them is charged. */
 static struct frame frame_at_address(struct converter *converter, uint64_t address)
 {
     const struct frame unknown = {.image = &converter->no_file};

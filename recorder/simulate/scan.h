@@ -1,4 +1,4 @@
-/* Stepping through a line of valgrind's. */
+/* Helps to parse a line of valgrind's output. */
 #pragma once
 
 #include "base/text.h"

@@ -9,5 +9,6 @@ struct simulated_selection {
     size_t count;
 };
 
-/* No specs select all. A sampling count is ignored, since simulated counts are exact, and so is a repeat. */
+/* Without specs, all events are selected. An event that is named twice is selected once, and a sampling count
+ * is ignored, since simulated counts are exact. */
 MUST_CHECK struct error *simulated_select(const event_specs *specs, struct simulated_selection *selection);

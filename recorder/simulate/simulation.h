@@ -10,7 +10,7 @@ struct simulation_request {
     const struct signals *signals;
     char *const *command; /* ends in NULL */
     struct caches caches;
-    bool paused; /* at the start; only for a recording */
+    bool paused; /* counting starts paused; only for a recording */
 };
 
 struct simulation {
@@ -37,10 +37,11 @@ struct site_sink {
     void *context;
 };
 
-/* Holds, releases, waits for and closes the launch, which starts as zero. With a sink the costs are taken
- * by address and libprec's pauses apply; with NULL, its regions are counted. An error gives the remedy, as
- * when valgrind is missing or meets an instruction that it does not know. After one, launch->exit_status is
- * what the tool should exit with: 125, 126 or 127. Free the simulation in either case. */
+/* Runs the command from start to end through the launch, which must be all zero. With a sink, costs are taken
+ * by address and libprec's pauses apply. Without one, libprec's regions are counted. An error gives the
+ * remedy, as when valgrind is missing or meets an instruction that it does not know. After one,
+ * launch->exit_status is what the tool should exit with: 125, 126 or 127. Free the simulation in either case.
+ */
 MUST_CHECK struct error *simulation_run(struct simulation *simulation,
                                         const struct simulation_request *request,
                                         const struct site_sink *sink, struct launch *launch);

@@ -36,7 +36,7 @@ static const char *take_stamp(const char *line, uint64_t *elapsed_ms)
     return at + strspn(at, "=- ");
 }
 
-/* "0x0000001080, avma 0x0000109080": where the code was linked, and where it is. */
+/* Reads "0x0000001080, avma 0x0000109080": the code's link-time address, and its address in the process. */
 static void add_object(struct log_reader *reader, const char *addresses)
 {
     char *end;
@@ -50,7 +50,7 @@ static void add_object(struct log_reader *reader, const char *addresses)
     reader->loading = NULL;
 }
 
-/* Words have a backslash before each blank of their own. */
+/* valgrind writes a backslash before each blank that is part of a word. */
 static char *first_word(const char *command)
 {
     CLEANUP(text_vector_free) text_vector words = {0};

@@ -12,14 +12,13 @@ struct loaded_object {
     uint64_t elapsed_ms; /* from the exec to the load */
 };
 
-/* The first five are the caller's to set. */
+/* The caller sets the fields up to parent, and valgrind_log_parse the rest. */
 struct valgrind_log {
     uint32_t pid;
-    bool is_forked;        /* and has not run exec since */
-    bool is_orphan;        /* its parent had ended before it could name it */
-    uint64_t exec_unix_ns; /* of the program, which a forked child shares with its parent */
-    const struct valgrind_log
-        *parent; /* if forked, where it got objects from; for an orphan, the first ancestor */
+    bool is_forked;                    /* it was forked, and has not run exec since */
+    bool is_orphan;                    /* its parent had ended before the log could name it */
+    uint64_t exec_unix_ns;             /* of the program, which a forked child shares with its parent */
+    const struct valgrind_log *parent; /* whose objects a fork inherits; for an orphan, its first ancestor */
 
     uint32_t parent_pid;
     uint64_t elapsed_ms;                  /* from the exec to the start of this log */
