@@ -109,11 +109,17 @@ static struct event_record to_record(const struct description *description,
         .measure = event->is_clock ? MEASURE_CPU_TIME : MEASURE_OCCURRENCES};
 }
 
+/* Events of one name on different PMUs, such as those of big and little cores, are parts of one count. On one
+ * PMU they count the same thing twice, so the later ones are numbered. copies holds how many each PMU has. */
 static void place_event(struct description *description, const struct described_event *described,
-                        struct imported_event *event, struct run_record *run)
+                        struct imported_event *event, struct id_map *copies, struct run_record *run)
 {
-    AUTO_FREE char *made = described->name ? NULL : make_name(&described->attr);
-    const char *name = made ? interner_keep(&description->texts, made) : described->name;
+    AUTO_FREE char *name = described->name ? text_copy(described->name) : make_name(&described->attr);
+    const uint64_t key = id_pair(interner_add_text(&description->texts, name), pmu_type(&described->attr));
+    const uint32_t copy = id_map_intern(copies, key, 0) + 1;
+    id_map_put(copies, key, copy);
+    if (copy > 1)
+        text_append(&name, "#", "%" PRIu32, copy);
     uint32_t index = 0;
     while (index < run->event_count && strcmp(run->events[index].name, name) != 0)
         index++;
@@ -121,7 +127,8 @@ static void place_event(struct description *description, const struct described_
         return;
     event->index = index;
     if (index == run->event_count)
-        run->events[run->event_count++] = to_record(description, &described->attr, event, name);
+        run->events[run->event_count++] =
+            to_record(description, &described->attr, event, interner_keep(&description->texts, name));
 }
 
 static struct imported_event classify(const struct description *description,
@@ -142,6 +149,7 @@ void event_table_fill(event_table *table, struct description *description, struc
 {
     vector_each(described, &description->events)
         vector_push(table, classify(description, &described->attr));
+    CLEANUP(id_map_free) struct id_map copies = {0};
     /* Reports sort by the first event, and a hybrid CPU's small cores often have few samples or none. */
     static const char *const small_cores[] = {"cpu_atom", "cpu_lowpower", NULL};
     for (int is_small = 0; is_small <= 1; is_small++)
@@ -149,7 +157,7 @@ void event_table_fill(event_table *table, struct description *description, struc
             const struct described_event *described = &description->events.items[i];
             if (yields_samples(description, &described->attr) &&
                 pmu_is_one_of(description, &described->attr, small_cores) == is_small)
-                place_event(description, described, &table->items[i], run);
+                place_event(description, described, &table->items[i], &copies, run);
         }
 }
 

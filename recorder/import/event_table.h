@@ -17,7 +17,7 @@ struct imported_event {
 typedef VECTOR(struct imported_event) event_table;
 
 /* Fills the table and the run's events, whose text goes into the description. Events that only track tasks or
- * fill a trace buffer are left out, and so are those beyond RUN_MAX_EVENTS. Events of one name become one. */
+ * fill a trace buffer are left out, and so are those beyond RUN_MAX_EVENTS. */
 void event_table_fill(event_table *table, struct description *description, struct run_record *run);
 
 /* The most events that competed for the counters of one PMU. */

@@ -43,8 +43,8 @@ bool import_is_partial(const struct import_outcome *outcome)
 {
     const struct perf_file *file = outcome->rounds->file;
     AUTO_FREE char *damage = import_damage(file);
-    return !outcome->is_complete || file->is_unfinished || damage || count_malformed(outcome) ||
-           outcome->samples->left_out;
+    return !outcome->is_complete || file->is_unfinished || damage || file->description.has_damage ||
+           count_malformed(outcome) || outcome->samples->left_out;
 }
 
 PRINTF_LIKE(2) static void add_note(text_vector *notes, const char *format, ...)
@@ -79,6 +79,10 @@ static void note_reading(const struct import_outcome *outcome, text_vector *note
     if (malformed)
         add_note(notes, "This is a partial result: %s damaged record%s of perf's could not be read.",
                  quantity_grouped(malformed).text, text_plural(malformed));
+    if (outcome->has_unlisted_maps)
+        add_note(notes,
+                 "perf gave up listing the mappings of a process that was already running, so some of its "
+                 "samples have no image. Record with a larger --proc-map-timeout.");
     if (outcome->late_records)
         add_note(
             notes,

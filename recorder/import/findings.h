@@ -21,12 +21,12 @@ struct import_outcome {
     enum stack_mode stacks;
     uint64_t malformed_records, late_records;
     bool is_complete; /* the import was not stopped before the end of the file */
-    bool has_deferred_chains;
+    bool has_deferred_chains, has_unlisted_maps;
 };
 
 /* Why the file could not be read to its end, for the caller to free; or NULL. */
 char *import_damage(const struct perf_file *file);
-/* Whether samples that perf took are missing from the recording. */
+/* Whether something that perf recorded, and that we use, may be missing from the recording. */
 bool import_is_partial(const struct import_outcome *outcome);
 /* Appends a whole sentence for each thing that limits trust in the recording. */
 void import_list_notes(const struct import_outcome *outcome, text_vector *notes);

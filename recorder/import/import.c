@@ -88,6 +88,9 @@ static uint64_t advance(struct import *import, uint64_t time_ns)
 
 static void take_sample(struct import *import, const struct queued *record)
 {
+    /* Beginning the run replaces the earlier recording, which a file without one sound sample must not do. */
+    if (!pipeline_has_begun(import->pipeline) && !imported_samples_check(&import->samples, record))
+        return;
     const struct cursor bytes = cursor_over(record + 1, record->size);
     /* A sample may have a time even if the file's other records have none, and it was not sorted by that. */
     const struct described_event *event =
@@ -156,6 +159,7 @@ static void take_side_band(struct import *import, const struct queued *record, c
     switch (parsed->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
+        import->outcome.has_unlisted_maps |= (parsed->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) != 0;
         if (mode == PERF_RECORD_MISC_KERNEL)
             recorded_kernel_map(&import->kernel, &parsed->mapping);
         else if (mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER)
@@ -203,6 +207,8 @@ static struct error *explain_no_samples(const struct import *import)
     AUTO_FREE char *damage = import_damage(&import->file);
     const uint64_t lost = pipeline_counts(import->pipeline)->lost_samples;
     TRY(check_contents(&import->file));
+    if (import->samples.malformed)
+        return error_new("it is damaged: none of its samples fits its description of the events");
     if (damage)
         return error_new("%s, before its first sample", damage);
     if (import->file.is_unfinished)

@@ -169,16 +169,30 @@ static void emit_counters(struct imported_samples *samples, const struct describ
     }
 }
 
-void imported_samples_take(struct imported_samples *samples, const struct queued *record, uint64_t time_ns)
+/* Returns the sample's event, or NULL if it is malformed. */
+static const struct described_event *parse(struct imported_samples *samples, const struct queued *record,
+                                           struct raw_sample *sample, struct sample_details *details)
 {
     const struct described_event *described =
         description_event_of(samples->description, cursor_over(record + 1, record->size));
+    if (described && record_parse_detailed_sample(record, &described->layout, sample, details))
+        return described;
+    samples->malformed++;
+    return NULL;
+}
+
+bool imported_samples_check(struct imported_samples *samples, const struct queued *record)
+{
+    return parse(samples, record, &(struct raw_sample){0}, &(struct sample_details){0});
+}
+
+void imported_samples_take(struct imported_samples *samples, const struct queued *record, uint64_t time_ns)
+{
     struct raw_sample sample;
     struct sample_details details;
-    if (!described || !record_parse_detailed_sample(record, &described->layout, &sample, &details)) {
-        samples->malformed++;
+    const struct described_event *described = parse(samples, record, &sample, &details);
+    if (!described)
         return;
-    }
     const struct perf_event_attr *attr = &described->attr;
     const struct imported_event *event = event_of(samples, described);
     sample.time_ns = time_ns;

@@ -25,6 +25,8 @@ struct imported_samples {
     uint64_t registers[64];
 };
 
+/* Whether the record can be read. If not, it is counted as malformed. */
+bool imported_samples_check(struct imported_samples *samples, const struct queued *record);
 /* time_ns takes the place of the sample's own time. */
 void imported_samples_take(struct imported_samples *samples, const struct queued *record, uint64_t time_ns);
 void imported_samples_free(struct imported_samples *samples);
