@@ -6,11 +6,14 @@
 #include "recorder/events/rate.h"
 #include "recorder/events/resolve.h"
 #include "recorder/target/ptrace_permission.h"
+#include "recorder/target/scheduler.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 /* The kernel's timers fire no faster, yet each sample would claim the period asked for. */
 #define CLOCK_LEAST_PERIOD_NS 10000
+#define PTRACE_MOST_ASKED_HZ 10000
 
 struct chooser {
     const struct event_request *request;
@@ -19,10 +22,25 @@ struct chooser {
     text_vector *notices;
 };
 
+static struct error *keep_to_ticks(struct chooser *chooser, struct event *event, bool is_chosen)
+{
+    const uint64_t ticks_hz = NS_PER_S / scheduler_tick_ns();
+    if (event->frequency_hz <= ticks_hz)
+        return NULL;
+    AUTO_FREE char *limit = text_format(
+        PTRACE_CLOCK_NAME " samples at the scheduler's ticks, %" PRIu64 " times a second here", ticks_hz);
+    if (event->frequency_hz > PTRACE_MOST_ASKED_HZ)
+        return error_new("%s: give a lower --frequency, or a larger COUNT", limit);
+    if (is_chosen)
+        vector_push(chooser->notices, text_copy(limit));
+    event->frequency_hz = ticks_hz;
+    return NULL;
+}
+
 static struct error *set_rate(struct chooser *chooser, struct event *event)
 {
     const struct event_request *request = chooser->request;
-    const bool traced = event->kind == KIND_PTRACE;
+    const bool traced = event->kind == KIND_PTRACE, is_chosen = event->period || request->frequency_hz;
     if (event->period && (traced || event->kind == KIND_CLOCK) && event->period < CLOCK_LEAST_PERIOD_NS)
         return error_new("the COUNT of %s is in nanoseconds, and must be at least %d", event->name,
                          CLOCK_LEAST_PERIOD_NS);
@@ -35,7 +53,7 @@ static struct error *set_rate(struct chooser *chooser, struct event *event)
         event->frequency_hz = request->frequency_hz ? request->frequency_hz : default_hz;
         rate_keep_to_limit(event, chooser->notices);
     }
-    return NULL;
+    return traced ? keep_to_ticks(chooser, event, is_chosen) : NULL;
 }
 
 /* The event becomes the last of the list. *errnum says whether it opens. */
@@ -130,8 +148,8 @@ static struct error *fall_back_to_ptrace(struct chooser *chooser, const struct d
     text_vector_free(chooser->notices);
     vector_push(chooser->notices,
                 text_format("%s. %s. Sampling with " PTRACE_CLOCK_NAME
-                            " instead: no kernel frames (kernel time goes "
-                            "to the code that entered it), no hardware events, and more overhead",
+                            " instead: no kernel frames (kernel time is one row, "
+                            "without callers), no hardware events, and fewer samples",
                             no_perf->cause, no_perf->fix));
     int errnum;
     TRY(try_default(chooser, PTRACE_CLOCK_NAME, &errnum));

@@ -208,7 +208,7 @@ static struct error *resolve_plain(const char *name, const struct pmus *pmus, st
     } else if (strcasecmp(name, PTRACE_CLOCK_NAME) == 0) {
         *spelling = PTRACE_CLOCK_NAME;
         event->kind = KIND_PTRACE;
-        describe(event, "CPU time, with kernel time charged to its caller");
+        describe(event, "CPU time, with kernel time as one row");
     } else if (strchr(name, '/')) {
         *spelling = name;
         return encode_terms(name, pmus, event);
