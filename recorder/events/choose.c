@@ -146,11 +146,10 @@ static struct error *fall_back_to_ptrace(struct chooser *chooser, const struct d
         TRY(error_prefix(ptrace_probe(0), "cannot sample: %s. %s. " PTRACE_CLOCK_NAME " cannot stand in",
                          no_perf->cause, no_perf->fix));
     text_vector_free(chooser->notices);
-    vector_push(chooser->notices,
-                text_format("%s. %s. Sampling with " PTRACE_CLOCK_NAME
-                            " instead: no kernel frames (kernel time is one row, "
-                            "without callers), no hardware events, and fewer samples",
-                            no_perf->cause, no_perf->fix));
+    vector_push(chooser->notices, text_format("%s. %s. Sampling with " PTRACE_CLOCK_NAME
+                                              " instead: no kernel frames (kernel time is one row, "
+                                              "without callers), no hardware events, and fewer samples",
+                                              no_perf->cause, no_perf->fix));
     int errnum;
     TRY(try_default(chooser, PTRACE_CLOCK_NAME, &errnum));
     return check_ptrace_clock(chooser, chooser->events->items, 1);

@@ -17,11 +17,12 @@
 #define HITTING_LINES 16
 #define READS_PER_CALL 20000
 
-/* Each part has a section of its own, whose ends the linker names. So it can be found in a stripped prec too.
- */
+/* Each part has a section of its own, whose ends the linker names, so it can be found in a stripped prec too.
+ * It starts a cache line, because a loop that straddles two is slower. */
 #define PART(name)                                                                                           \
     extern const char __start_prec_##name[], __stop_prec_##name[];                                           \
-    static __attribute__((noinline, used, section("prec_" #name), no_sanitize("address", "thread")))
+    static __attribute__((noinline, used, aligned(64), section("prec_" #name),                               \
+                          no_sanitize("address", "thread")))
 #define BOUNDS(name)                                                                                         \
     {                                                                                                        \
         __start_prec_##name, __stop_prec_##name                                                              \
@@ -38,7 +39,7 @@ INLINED uint32_t next_random(uint32_t random)
     return random * 1664525 + 1013904223;
 }
 
-/* Each step waits for the one before, so the speed does not depend on where the code lies. */
+/* Each step waits for the one before, so that every copy of this loop has the same speed. */
 INLINED uint32_t compute(uint32_t value, uint32_t steps)
 {
     for (uint32_t step = 0; step < steps; step++) {
