@@ -84,7 +84,7 @@ static struct error *sum_up(const char *path, const char *executable, struct tri
     if (fd < 0 || fstat(fd, &file) != 0)
         return error_system(errno, "cannot read the recording");
     CLEANUP(reader_close) struct reader reader;
-    TRY(reader_open(&reader, &(struct ring_source){.fd = fd, .size = (uint64_t)file.st_size}));
+    TRY(reader_open(&reader, &(struct file_range){.fd = fd, .size = (uint64_t)file.st_size}));
     for (bool found = true; found;) {
         TRY(reader_next(&reader, &found));
         if (found)
