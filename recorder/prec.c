@@ -88,10 +88,10 @@ static int record(const struct prec_settings *settings)
     return status;
 }
 
-static struct error *answer(const struct prec_settings *settings)
+static struct error *answer(const struct prec_settings *settings, bool *passed)
 {
     if (settings->check && !settings->operands.answered)
-        survey_check(stdout);
+        TRY(survey_answer(stdout, settings->check, passed));
     else if (!settings->operands.answered)
         TRY(survey_list_events(stdout, settings->operands.words[0]));
     return terminal_close_output(stdout, "the output");
@@ -104,7 +104,8 @@ int main(int argc, char **argv)
     struct error *error = prec_settings_parse(&settings, argc, argv);
     if (!error && !settings.operands.answered && !settings.check && !settings.list_events)
         return settings.import ? imported_run_record(&settings) : record(&settings);
+    bool passed = true;
     if (!error)
-        error = answer(&settings);
-    return error ? terminal_fail(error, EXIT_OWN_FAILURE) : 0;
+        error = answer(&settings, &passed);
+    return error ? terminal_fail(error, EXIT_OWN_FAILURE) : !passed;
 }

@@ -22,6 +22,12 @@ static struct error *set_stacks(void *field, const char *value)
     return NULL;
 }
 
+static struct error *set_check(void *field, const char *value)
+{
+    *(const char **)field = value ? value : "";
+    return NULL;
+}
+
 static struct error *set_stack_size(void *field, const char *value)
 {
     uint64_t bytes;
@@ -113,7 +119,9 @@ static const struct option_row other_rows[] = {
      option_text, FIELD(import)},
     {0, "list-events", NULL, "list this machine's events, or those that mention WORD", option_flag,
      FIELD(list_events)},
-    {0, "check", NULL, "say what works here, what does not, why, and the fix", option_flag, FIELD(check)},
+    {0, "check", "[=deep]",
+     "say what works here, what does not, why, and the fix. deep also tests each event on known workloads",
+     set_check, FIELD(check)},
     {'t', "separate-thread", NULL, "accepted for OProfile's sake: threads are always kept apart",
      option_ignore, 0},
     {'c', "separate-cpu", NULL, "likewise: CPUs are always kept apart", option_ignore, 0},
@@ -127,7 +135,7 @@ static const char usage[] = "Usage: prec [OPTIONS] [--] COMMAND...\n"
                             "       prec [OPTIONS] -p PID[,PID...]\n"
                             "       prec [OPTIONS] -s [[--] COMMAND...]\n"
                             "       prec [OPTIONS] --import FILE\n"
-                            "       prec --list-events [WORD] | --check\n"
+                            "       prec --list-events [WORD] | --check[=deep]\n"
                             "Samples where programs spend their time, for prep and pannotate to report.\n";
 
 static const char examples[] = "  prec ./matmul && prep -l           where does it spend its time?\n"

@@ -19,7 +19,8 @@ struct prec_settings {
     bool paused, simulate;
     struct caches caches;
     const char *import; /* a file of perf's, or "-"; NULL to record */
-    bool list_events, check;
+    bool list_events;
+    const char *check;        /* the value of --check, which may be empty; NULL without it */
     struct operands operands; /* the command, or the word of --list-events */
 };
 

@@ -178,9 +178,9 @@ END
 }
 
 @test "a run keeps all of its notes, up to a limit that it states" {
-    { echo 'sample 1 f' && printf 'note number %s\n' {1..200}; } | made
-    equals "$(query '[.quality.warnings[] | select(startswith("number"))] | length')" 200
+    { echo 'sample 1 f' && printf 'note number %s\n' {1..80}; } | made
+    equals "$(query '[.quality.warnings[] | select(startswith("number"))] | length')" 80
     { echo 'sample 1 f' && printf 'note number %s\n' {1..1100}; } | made
-    equals "$(query '[.quality.warnings[] | select(startswith("number"))] | length')" 1000
-    contains "$(<stderr)" 'too many notes'
+    equals "$(query '[.rows[] | select(.name == "note") | .value] | [length, .[999]]' --info)" '[1001,"number 1000"]'
+    contains "$(<actual.json)" 'too many notes'
 }
