@@ -8,7 +8,7 @@ _prec_options() {
 # The words that an option takes, where they are few.
 _prec_values() {
     case $1:$2 in
-    prep:--format) echo text json csv folded svg html pprof callgrind firefox ;;
+    prep:--format) echo text markdown json csv folded svg html pprof callgrind firefox ;;
     pcount:--format) echo text json csv ;;
     pannotate:--format) echo text json ;;
     prep:--by) echo process thread cpu cgroup file time ;;

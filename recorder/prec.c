@@ -1,6 +1,7 @@
 /* prec: records where programs spend their time. */
 #include "base/terminal.h"
 #include "base/text.h"
+#include "recorder/command/compare.h"
 #include "recorder/command/imported_run.h"
 #include "recorder/command/job.h"
 #include "recorder/host/machine.h"
@@ -55,9 +56,11 @@ static struct error *prepare_simulation(const struct prec_settings *settings,
 static int record_runs(struct prec_job *job, const struct simulated_selection *selection)
 {
     const struct prec_settings *settings = job->settings;
+    if (settings->compare)
+        return compare_record(job, selection);
     struct error *error = recording_open(&job->recording, &settings->recording);
     bool is_well = !error;
-    while (is_well && job->run_count < settings->repeat && !job->is_interrupted)
+    while (is_well && job->run_count < (settings->repeat ?: 1) && !job->is_interrupted)
         is_well = settings->simulate ? job_record_simulated(job, selection) : job_record_live(job);
     AUTO_FREE char *closing_line = is_well ? job_summarize(job) : NULL;
     struct error *at_close = recording_close(&job->recording);

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "recorder/command/compare.h"
 #include "recorder/command/imported_run.h"
 #include "recorder/wall/wall_source.h"
 
@@ -93,6 +94,10 @@ static const struct option_row time_rows[] = {
     {0, "paused", NULL, "start sampling when the command calls prec_resume()", option_flag, FIELD(paused)},
     {0, "repeat", "N", "record N runs, so that prep --diff can tell a change from noise", option_count,
      FIELD(repeat)},
+    {0, "compare", NULL,
+     "record two commands, each in quotes, in pairs of runs, and say whether the second is faster. --repeat "
+     "sets the number of pairs",
+     option_flag, FIELD(compare)},
     {0},
 };
 
@@ -135,6 +140,7 @@ static const char usage[] = "Usage: prec [OPTIONS] [--] COMMAND...\n"
                             "       prec [OPTIONS] -p PID[,PID...]\n"
                             "       prec [OPTIONS] -s [[--] COMMAND...]\n"
                             "       prec [OPTIONS] --import FILE\n"
+                            "       prec [OPTIONS] --compare 'OLD COMMAND' 'NEW COMMAND'\n"
                             "       prec --list-events [WORD] | --check[=deep]\n"
                             "Samples where programs spend their time, for prep and pannotate to report.\n";
 
@@ -142,6 +148,7 @@ static const char examples[] = "  prec ./matmul && prep -l           where does 
                                "  prec -g ./matmul && prep --tree    and who calls what?\n"
                                "  prec --wall make && prep --tree    where does it wait?\n"
                                "  prec -e cache-misses ./matmul      where does it miss the cache?\n"
+                               "  prec --compare ./old ./new         did my change help?\n"
                                "  prec -p 1234 --duration 10s        watch a running process\n"
                                "  sudo prec -s --ring-size 64M       keep the machine's recent past\n";
 
@@ -204,6 +211,8 @@ static struct error *check(struct prec_settings *settings)
         return error_new("a recording is a file, and cannot go to stdout. To send one, use prep --archive -");
     if (settings->import)
         return imported_run_check(settings);
+    if (settings->compare)
+        TRY(compare_check(settings));
     TRY(check_simulation(settings));
     TRY(target_resolve(&settings->target, has_command));
     if (!has_command && !settings->target.pids.count && !settings->target.system_wide)
@@ -220,8 +229,7 @@ struct error *prec_settings_parse(struct prec_settings *settings, int argc, char
 {
     *settings = (struct prec_settings){.recording = {.host = &this_host,
                                                      .ring_bytes = DEFAULT_RING_BYTES,
-                                                     .images_bytes = DEFAULT_IMAGES_BYTES},
-                                       .repeat = 1};
+                                                     .images_bytes = DEFAULT_IMAGES_BYTES}};
     const struct option_group groups[] = {{"What to measure", sampling_rows, settings},
                                           {"What to watch", target_rows, settings},
                                           {"When", time_rows, settings},
@@ -229,6 +237,13 @@ struct error *prec_settings_parse(struct prec_settings *settings, int argc, char
                                           {"Other", other_rows, settings}};
     const struct command_line line = {"prec", usage, examples, groups, COUNT_OF(groups), true};
     TRY(options_parse(&line, argc, argv, &settings->operands));
+    /* Each command of --compare is one word, so more options may follow them. */
+    if (settings->compare && settings->operands.count > 2) {
+        struct operands rest;
+        TRY(options_parse(&line, (int)settings->operands.count - 1, settings->operands.words + 1, &rest));
+        settings->operands.count = 2 + rest.count;
+        settings->operands.answered = rest.answered;
+    }
     settings->recording.is_simulated = settings->simulate;
     if (settings->operands.answered)
         return NULL;

@@ -15,7 +15,8 @@ struct prec_settings {
     struct target target;
     struct recording_options recording;
     uint64_t duration_ns, delay_ns; /* 0 for none */
-    uint64_t repeat;
+    uint64_t repeat;                /* 0 if not given */
+    bool compare;                   /* the operands are two commands */
     bool paused, simulate;
     struct caches caches;
     const char *import; /* a file of perf's, or "-"; NULL to record */

@@ -18,9 +18,6 @@ extern const struct view process_view, thread_view, cpu_view, cgroup_view, file_
 extern const struct view state_view, wait_view, data_view;
 extern const struct view call_graph_view, callees_view, callers_view, info_view;
 
-/* For a table with a comparison. */
-view_builder diff_build;
-
 /* Whether a function or line that only calls others has a row, to show its total. Without stacks there
  * are no totals, and -i and -e name the rows that the user wants. */
 static inline bool view_shows_callers(const struct profile *profile)

@@ -28,6 +28,7 @@ static uint64_t by_wait(const struct profile *profile, const struct cell *cell, 
     (void)context;
     struct wait_record wait = profile_wait(profile, cell);
     wait.flags = 0;
+    wait.gap = wait.gap == GAP_UNSAMPLED ? GAP_NONE : wait.gap;
     return wait.state == STATE_RUNNING ? TALLY_SKIP : wait_offset(&wait);
 }
 

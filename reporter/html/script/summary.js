@@ -6,7 +6,12 @@ import { costText, countText, growthText, timeText } from "./wording.js";
 
 /** @typedef {[label: string, value: string, className?: string]} Fact */
 
-const NOISE_NAMES = { sampling: "sampling only", runs: "run to run", none: "none: simulated" };
+const NOISE_NAMES = {
+    sampling: "sampling only",
+    runs: "run to run",
+    pairs: "pair to pair",
+    none: "none: simulated",
+};
 
 /** @param {Model} model @returns {Fact[]} */
 function recordingFacts({ recording, event }) {

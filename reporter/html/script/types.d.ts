@@ -106,7 +106,7 @@ interface Change {
 
 // Events are in the new recording's order.
 interface Comparison {
-    noise: "sampling" | "runs" | "none";
+    noise: "sampling" | "runs" | "pairs" | "none";
     perSecond: boolean;
     warnings: string[];
     totals: Change[];
