@@ -119,6 +119,8 @@ static struct error *open_source(struct live_run *run, text_vector *notices)
     if (record->stacks == STACKS_DWARF)
         record->stack_size = settings->stack_size ? settings->stack_size : DEFAULT_STACK_BYTES;
     run->pipeline = pipeline_new(&run->job->recording, record->stacks);
+    if (record->stacks != STACKS_NONE && !settings->is_native)
+        pipeline_want_script_frames(run->pipeline);
     return settings->wall ? open_wall_source(run, notices) : open_sampler(run, notices, &run->source);
 }
 

@@ -9,6 +9,8 @@ static enum name_answer find_name(void *context, const struct image_record *imag
                                   struct name_record *name)
 {
     struct recording *recording = context;
+    if (image->kind == IMAGE_SCRIPT)
+        return script_lines_find_name(recording->script_lines, offset, name);
     if (recording->foreign_kernel && image_traits(image)->is_kernel)
         return recording->foreign_kernel->find_name(recording->foreign_kernel, image, offset, name);
     return image->kind == IMAGE_JIT ? jits_find_name(&recording->jits, image, offset, name)
@@ -33,6 +35,7 @@ struct error *recording_open(struct recording *recording, const struct recording
                                     .images_bytes = options->images_bytes,
                                     .images.host = options->host,
                                     .kernel = kernel_new(options->host),
+                                    .script_lines = script_lines_new(),
                                     .jits.host = options->host};
     TRY(about_file(recording, session_open(&recording->session, &options->session)));
     if (options->vmlinux)
@@ -53,6 +56,7 @@ struct error *recording_close(struct recording *recording)
     keeper_free(recording->keeper);
     images_free(&recording->images);
     jits_free(&recording->jits);
+    script_lines_free(recording->script_lines);
     kernel_free(recording->kernel);
     session_close(&recording->session);
     return error;

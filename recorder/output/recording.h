@@ -7,6 +7,7 @@
 #include "recorder/images/images.h"
 #include "recorder/images/jit.h"
 #include "recorder/images/kernel.h"
+#include "recorder/images/script_lines.h"
 #include "recorder/output/session.h"
 
 struct recording_options {
@@ -27,6 +28,7 @@ struct recording {
     struct kernel *kernel;
     struct foreign_kernel *foreign_kernel; /* an import sets this, and it then stands in for kernel */
     struct jits jits;
+    struct script_lines *script_lines;
 };
 
 /* Close the recording also after an error. It must not move. */

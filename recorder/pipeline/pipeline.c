@@ -52,6 +52,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    interpreters_free(pipeline->tasks.interpreters);
     tasks_free(&pipeline->tasks);
     resolver_free(&pipeline->resolver);
     error_free(pipeline->error);
@@ -82,6 +83,17 @@ bool pipeline_has_begun(const struct pipeline *pipeline)
 void pipeline_follow_pauses(struct pipeline *pipeline, struct channel *channel)
 {
     pipeline->channel = channel;
+}
+
+void pipeline_want_script_frames(struct pipeline *pipeline)
+{
+    pipeline->tasks.interpreters =
+        interpreters_new(pipeline->recording->host, pipeline->recording->script_lines);
+}
+
+struct interpreters *pipeline_interpreters(struct pipeline *pipeline)
+{
+    return pipeline->tasks.interpreters;
 }
 
 void pipeline_abandon(struct pipeline *pipeline)
@@ -357,6 +369,7 @@ struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *statu
         write_idle(pipeline, *sum);
         sum->count = 0;
     }
+    interpreters_sweep(pipeline->tasks.interpreters, &pipeline->notes);
     vector_each(note, &pipeline->notes)
         writer_add_note(pipeline->recording->writer, *note);
     text_vector_free(&pipeline->notes);

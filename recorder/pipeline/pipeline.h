@@ -57,6 +57,11 @@ void pipeline_note(struct pipeline *pipeline, const char *text);
 MUST_CHECK struct error *pipeline_begin_run(struct pipeline *pipeline, const struct run_record *run,
                                             uint64_t start_ns);
 
+struct interpreters;
+
+/* For a source to have script frames read at the moment of a sample. NULL if they are not wanted. */
+struct interpreters *pipeline_interpreters(struct pipeline *pipeline);
+
 struct resolver;
 struct unwound_stack;
 
@@ -93,6 +98,8 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* Has the samples dropped that were taken while the channel said paused. It must outlive the pipeline. */
 void pipeline_follow_pauses(struct pipeline *pipeline, struct channel *channel);
+/* Has stacks hold the frames of interpreted languages. Call it before the source is opened. */
+void pipeline_want_script_frames(struct pipeline *pipeline);
 bool pipeline_has_begun(const struct pipeline *pipeline);
 /* Drops all further samples. */
 void pipeline_abandon(struct pipeline *pipeline);

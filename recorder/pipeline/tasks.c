@@ -141,6 +141,8 @@ static bool read_maps(struct tasks *tasks, struct process *process, uint32_t tid
     struct mapping_report mapping;
     for (char *rest = maps; mapping_next(&rest, &mapping);) {
         struct image *image = add_mapping(tasks, process, tid, &mapping);
+        interpreters_map(tasks->interpreters, process->pid, image, &mapping,
+                         executable && strcmp(mapping.path, executable) == 0);
         if (executable && strcmp(mapping.path, executable) == 0 && process->application != image) {
             process->application = image;
             process->version++;
@@ -229,6 +231,7 @@ static struct process *copy_process(struct tasks *tasks, const struct process *p
     child->is_kernel = parent->is_kernel;
     child->is_stale = !parent->is_kernel && !parent->space.mappings.count;
     address_space_copy(&child->space, &parent->space);
+    interpreters_fork(tasks->interpreters, parent->pid, pid);
     lineage_fork(&child->lineage, &parent->lineage, tasks->now_ns);
     return child;
 }
@@ -256,6 +259,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid, const char *name)
     if (name)
         name_thread(leader, name);
     leader->sweeps_ended = 0;
+    interpreters_forget(tasks->interpreters, pid);
     jit_release(process->jit);
     process->jit = NULL;
     process->space.mappings.count = 0;
@@ -278,6 +282,7 @@ void tasks_map(struct tasks *tasks, uint32_t pid, const struct mapping_report *m
 {
     struct process *process = tasks_process(tasks, pid);
     struct image *image = add_mapping(tasks, process, pid, mapping);
+    interpreters_map(tasks->interpreters, pid, image, mapping, process->awaits_executable);
     /* A process with no thread would be swept away, with maps that cannot be read again. */
     if (!process->thread_count && host_is_absent(tasks->host))
         add_thread(tasks, process, pid, process->name);

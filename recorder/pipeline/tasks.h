@@ -6,6 +6,7 @@
 #include "recorder/host/raw_sample.h"
 #include "recorder/images/images.h"
 #include "recorder/images/jit.h"
+#include "recorder/interpreters/interpreters.h"
 #include "recorder/pipeline/address_space.h"
 #include "recorder/pipeline/lineage.h"
 
@@ -42,6 +43,7 @@ struct tasks {
     const struct host *host;
     struct images *images;
     struct jits *jits;
+    struct interpreters *interpreters; /* NULL if script frames are not wanted */
     VECTOR(struct process *) processes;
     VECTOR(struct thread *) threads;
     struct id_map by_pid, by_tid;
