@@ -82,8 +82,6 @@ void account_count(const struct timesheet *sheet, struct thread_account *thread,
     thread->counted_ns = time_ns;
     if (!sheet->is_counting || thread->activity == ACTIVITY_ENDED)
         return;
-    if (!thread->sums_start_ns && !thread->current.place)
-        thread->sums_start_ns = start_ns;
     if (thread->activity == ACTIVITY_RUNNABLE) {
         thread->preempted_ns += length_ns;
     } else if (thread->activity != ACTIVITY_RUNNING) {
@@ -226,11 +224,10 @@ static void write_gap(const struct timesheet *sheet, const struct thread_account
 {
     /* A sum is made of many pieces. Its span starts with them, but never ends in the future. */
     const uint64_t latest_ns = thread->counted_ns - MIN(thread->counted_ns, length_ns);
-    write_span(
-        sheet, thread,
-        (struct span){.start_ns = thread->sums_start_ns ? MIN(thread->sums_start_ns, latest_ns) : latest_ns,
-                      .length_ns = length_ns,
-                      .wait = &(struct wait_record){.state = state, .gap = gap}});
+    write_span(sheet, thread,
+               (struct span){.start_ns = MIN(thread->sums_start_ns, latest_ns),
+                             .length_ns = length_ns,
+                             .wait = &(struct wait_record){.state = state, .gap = gap}});
 }
 
 static void write_sums_beyond(const struct timesheet *sheet, struct thread_account *thread,
@@ -248,7 +245,8 @@ static void write_sums_beyond(const struct timesheet *sheet, struct thread_accou
     thread->running_ns -= (int64_t)running_ns;
     thread->preempted_ns -= preempted_ns;
     thread->short_ns -= (int64_t)short_ns;
-    thread->woken_ns = thread->unread_ns = thread->sums_start_ns = 0;
+    thread->woken_ns = thread->unread_ns = 0;
+    thread->sums_start_ns = thread->counted_ns;
 }
 
 void account_write_sums(const struct timesheet *sheet, struct thread_account *thread)

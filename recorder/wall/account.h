@@ -37,7 +37,7 @@ struct thread_account {
      * sums go below zero when one measurement comes before another that it is subtracted from. */
     int64_t running_ns, short_ns;
     uint64_t preempted_ns, woken_ns, unread_ns;
-    uint64_t sums_start_ns;
+    uint64_t sums_start_ns; /* when they began to be added up */
 
     bool has_totals;
     struct schedule_totals totals;    /* as last read; its delay includes the preemptions seen since */

@@ -9,6 +9,8 @@ struct wait_namer {
     struct tasks *tasks;
     struct sockets sockets;
     struct variables variables;
+    struct id_map outer_tids; /* by our pid of a process and its own id for a thread */
+    uint64_t next_read_ns;
     char *object;
 };
 

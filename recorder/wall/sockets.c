@@ -15,9 +15,14 @@
 /* The columns of the internet tables, and of the unix table. */
 #define LOCAL_COLUMN 1
 #define PEER_COLUMN 2
+#define STATE_COLUMN 3
 #define INODE_COLUMN 9
+#define UNIX_FLAGS_COLUMN 3
 #define UNIX_INODE_COLUMN 6
 #define UNIX_PATH_COLUMN 7
+
+#define TCP_LISTENS "0A"
+#define UNIX_LISTENS "00010000"
 
 /* The cheapest come first. */
 static const char *const tables[] = {"unix", "udp", "udp6", "tcp", "tcp6"};
@@ -57,8 +62,9 @@ static char *name_internet(const char *table, const char *line)
     if (!parse_endpoint(column(line, LOCAL_COLUMN), &local) ||
         !parse_endpoint(column(line, PEER_COLUMN), &peer))
         return NULL;
+    const bool listens = text_starts_with(column(line, STATE_COLUMN), TCP_LISTENS);
     if (!peer.port)
-        return text_format("%.3s port %lu", table, local.port);
+        return text_format("%s%.3s port %lu", listens ? "listening on " : "", table, local.port);
     char text[INET6_ADDRSTRLEN];
     if (IN6_IS_ADDR_V4MAPPED(&peer.address))
         return text_format("%.3s %s:%lu", table,
@@ -77,7 +83,9 @@ char *socket_line_parse(const char *table, const char *line, uint64_t *inode)
         return name_internet(table, line);
     const char *path = column(line, UNIX_PATH_COLUMN);
     const int length = (int)strcspn(path, "\n");
-    return length ? text_format("unix %.*s", length, path) : text_copy("unix socket");
+    const bool listens = text_starts_with(column(line, UNIX_FLAGS_COLUMN), UNIX_LISTENS);
+    return length ? text_format("%sunix %.*s", listens ? "listening on " : "", length, path)
+                  : text_copy("unix socket");
 }
 
 /* Names those of the missing sockets that the table has, and removes them from the set. */

@@ -37,8 +37,11 @@ static struct thread_account *open_account(struct timesheet *sheet, uint64_t tim
         vector_resize(&sheet->threads, id + 1);
     else
         account_close(sheet, &sheet->threads.items[id], time_ns);
-    sheet->threads.items[id] = (struct thread_account){
-        .task = task, .activity = activity, .entered_ns = time_ns, .counted_ns = time_ns};
+    sheet->threads.items[id] = (struct thread_account){.task = task,
+                                                       .activity = activity,
+                                                       .entered_ns = time_ns,
+                                                       .counted_ns = time_ns,
+                                                       .sums_start_ns = time_ns};
     return &sheet->threads.items[id];
 }
 
@@ -47,6 +50,8 @@ void timesheet_set_counting(struct timesheet *sheet, uint64_t time_ns, bool on)
     vector_each(thread, &sheet->threads) {
         account_count(sheet, thread, time_ns);
         account_write_waits(sheet, thread);
+        if (on)
+            thread->sums_start_ns = time_ns;
     }
     sheet->is_counting = on;
 }
@@ -99,7 +104,7 @@ static void lose_switches(struct timesheet *sheet, uint64_t start_ns, uint64_t e
 
 static void write_old_sums(const struct timesheet *sheet, struct thread_account *thread)
 {
-    if (thread->sums_start_ns && thread->counted_ns - thread->sums_start_ns > SUMS_INTERVAL_NS)
+    if (thread->counted_ns - thread->sums_start_ns > SUMS_INTERVAL_NS)
         account_write_sums(sheet, thread);
 }
 
@@ -115,7 +120,7 @@ static void change_thread(const struct timesheet *sheet, struct thread_account *
         break;
     case CHANGE_BLOCKS:
         account_switch(sheet, thread, change->time_ns - change->ago_ns, ACTIVITY_BLOCKED);
-        /* A wait that has ended may still be waiting for totals, which would move time out of the sums. */
+        /* Sums are normally written once totals have corrected them, but those may be long in coming. */
         if (!sheet->is_polled && thread->unplaced_ns > SUMS_INTERVAL_NS)
             write_old_sums(sheet, thread);
         break;

@@ -66,6 +66,7 @@ static void *run_watcher(void *context)
     /* Granted only to the privileged, and only to this thread. */
     setpriority(PRIO_PROCESS, (id_t)system_thread_id(), WATCHER_NICENESS);
     scheduler_ask_for_short_slice();
+    pthread_setname_np(pthread_self(), "prec-waits");
     unsigned seed = 1;
     while (!watcher->must_stop) {
         pthread_mutex_lock(&watcher->lock);
