@@ -132,12 +132,22 @@ teardown() {
     contains "$(prep --format folded)" "main;pass_gates;gated"
 }
 
-@test "a terminal shows a status line, and --duration ends the recording" {
+@test "a terminal shows a status line" {
     needs script
     begin_gated plain 1
-    run -0 env TERM=xterm script -qec "prec -p $GATED --duration 300ms" /dev/null
-    contains "$output" "Ctrl-C stops"
+    start env TERM=xterm script -qefc "prec -p $GATED" screen >/dev/null
+    local terminal=$!
+    eventually grep -qs "samples.*Ctrl-C stops" screen
+    touch go stop
+    wait "$terminal"
+}
+
+@test "--duration ends the recording, and leaves the target running" {
+    begin_gated plain 1
+    prec -p "$GATED" --duration 200ms
     equals "$(query .quality.complete)" true
+    between "$(query '.runs[0].wall_ns')" 200e6 1e12
+    kill -0 "$GATED"
 }
 
 @test "without the right to sample system-wide, prec says what is needed" {
