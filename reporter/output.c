@@ -5,6 +5,7 @@
 #include "profile/load/archiving.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,7 +58,9 @@ struct error *output_archive(const char *path, struct profile_request *request, 
     AUTO_FREE char *resolved = realpath(path, NULL);
     const char *target = resolved ?: path;
     AUTO_FREE char *draft = text_format("%s.%ld.part", target, (long)getpid());
-    out = fopen(draft, "wxe");
+    /* It holds all that the recording does, so it is as private. */
+    const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    out = fd < 0 ? NULL : fdopen(fd, "w");
     if (!out)
         return error_system(errno, "cannot write %s", path);
     struct error *error = write_archive(path, out, request, profile);
