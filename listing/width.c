@@ -89,6 +89,13 @@ char *width_cut_middle(const char *text, size_t columns, size_t must_show)
                        text + middle, middle + middle_size < last ? GAP : "", text + last);
 }
 
+char *width_cut_end(const char *text, size_t columns)
+{
+    if (width_of(text) <= columns || columns <= strlen(GAP))
+        return memory_copy(text, width_prefix_size(text, columns));
+    return text_format("%.*s" GAP, (int)width_prefix_size(text, columns - strlen(GAP)), text);
+}
+
 void width_wrap(const char *text, size_t columns, text_vector *lines)
 {
     do {

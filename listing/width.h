@@ -14,6 +14,9 @@ size_t width_prefix_size(const char *text, size_t columns);
  * left out, the text around it is kept between two such gaps; 0 asks for nothing. For the caller to free. */
 char *width_cut_middle(const char *text, size_t columns, size_t must_show);
 
+/* The same with "..." in place of its end. */
+char *width_cut_end(const char *text, size_t columns);
+
 /* Appends the lines of the text, broken at blanks where it has them. */
 void width_wrap(const char *text, size_t columns, text_vector *lines);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "profile/load/load.h"
 #include "profile/narrow/request_options.h"
+#include "reporter/browse/browse.h"
 #include "reporter/output.h"
 #include "reporter/report.h"
 
@@ -33,9 +34,9 @@ static bool is_live(const struct profile *profile)
 }
 
 /* Looks at the end of the recordings, whatever the specs select. */
-static struct error *peek(const struct follower *follower, bool *live, bool *endless)
+static struct error *peek(const struct settings *settings, bool *live, bool *endless)
 {
-    const struct profile_request *asked = &follower->settings->request;
+    const struct profile_request *asked = &settings->request;
     struct profile_request request = {.session_dir = asked->session_dir, .last_us = 1};
     vector_each(word, &asked->operands)
         if (profile_operand_is_recording(*word))
@@ -57,6 +58,17 @@ static bool has_time_spec(const struct profile_request *request)
         if (text_starts_with(*word, "time:"))
             return true;
     return false;
+}
+
+/* A recorder that has no end of its own, such as prec -s, is shown by its recent past. */
+static struct error *choose_window(struct settings *settings, bool *live)
+{
+    bool endless;
+    TRY(peek(settings, live, &endless));
+    settings->request.last_us = settings->window_ns / NS_PER_US;
+    if (!settings->window_ns && *live && endless && !has_time_spec(&settings->request))
+        settings->request.last_us = USUAL_WINDOW_US;
+    return NULL;
 }
 
 /* Writes at most that many lines of the text, and returns how many are still free. */
@@ -102,6 +114,7 @@ static void print(struct follower *follower, const char *report, const text_vect
 static struct error *show_frame(struct follower *follower, bool live)
 {
     struct settings *settings = follower->settings;
+    settings_fit_screen(settings);
     CLEANUP(report_release) struct profile *profile = NULL;
     struct error *error = report_load(settings, &profile);
     if (error && (!live || profile))
@@ -142,17 +155,14 @@ static struct error *follow(struct follower *follower)
     const struct timespec interval = {(time_t)(settings->follow_ns / NS_PER_S),
                                       (long)(settings->follow_ns % NS_PER_S)};
     bool live, endless;
-    TRY(peek(follower, &live, &endless));
-    settings->request.last_us = settings->window_ns / NS_PER_US;
-    if (!settings->window_ns && live && endless && !has_time_spec(&settings->request))
-        settings->request.last_us = USUAL_WINDOW_US;
+    TRY(choose_window(settings, &live));
     follower->redraws = live && settings->layout.is_text && terminal_is_interactive(stdout);
     for (;;) {
         TRY(show_frame(follower, live));
         if (!live || ferror(stdout))
             return output_close(NULL, stdout);
         nanosleep(&interval, NULL);
-        TRY(peek(follower, &live, &endless));
+        TRY(peek(settings, &live, &endless));
     }
 }
 
@@ -165,4 +175,12 @@ struct error *follow_run(struct settings *settings)
     struct error *error = follow(&follower);
     interner_free(&follower.said);
     return error;
+}
+
+struct error *follow_browse(struct settings *settings)
+{
+    bool live;
+    TRY(choose_window(settings, &live));
+    return browse_run(&(struct browse_settings){&settings->request, &settings->layout, settings->view,
+                                                settings->objdump, settings->follow_ns ?: NS_PER_S});
 }

@@ -98,9 +98,7 @@ static struct error *choose_each(const char *list, const char *const *names, id_
 
 static struct error *set_sort(void *field, const char *value)
 {
-    static const char *const names[SORT_KEY_COUNT + 1] = {"sample", "total", "image", "app-name",
-                                                          "symbol", "debug", "vma"};
-    return choose_each(value, names, field);
+    return choose_each(value, sort_key_names, field);
 }
 
 /* Threads, CPUs and unit masks never split a column, so only the first three words change anything. */
@@ -118,11 +116,14 @@ static const struct option_row view_options[] = {
     {'l', "symbols", NULL, "functions", set_symbols, 0},
     {'d', "details", NULL, "functions with their sampled addresses", set_details, 0},
     {0, "lines", NULL, "the hottest source lines, with their text", set_lines, 0},
-    {0, "by", "KIND", "by process, thread, cpu, cgroup, file, time or time=STEP", set_by, 0},
+    {0, "by", "KIND", "by process, thread, cpu, cgroup, file, time, time=STEP, state, wait or data", set_by,
+     0},
     {'c', "callgraph", NULL, "each function with its callers and callees (needs prec -g)", set_call_graph, 0},
     {0, "tree", "[=callers]", "the call tree, or the callers of each hot function (needs prec -g)", set_tree,
      0},
     {0, "info", NULL, "what was recorded, where, and how good it is", set_info, 0},
+    {0, "browse", NULL, "move through functions, callers, source and instructions on the terminal",
+     option_flag, SETTING(browse)},
     {0, "diff", NULL, "compare OLD with NEW, by default the previous recording with the current", option_flag,
      SETTING(diff)},
     {0, "fail-over", "PERCENT",
@@ -181,6 +182,9 @@ static const char examples[] =
     "  prep -l ./matmul                     the hottest functions of that executable\n"
     "  prep --lines --limit 10              the ten hottest lines\n"
     "  prep --tree                          who calls what, after prec -g\n"
+    "  prep --lines --own                   which of your own lines are to blame\n"
+    "  prep --tree --focus parse            what happens under that function\n"
+    "  prep --browse                        all of that with the arrow keys\n"
     "  prep --diff                          whether the last change helped\n"
     "  prep --by cgroup time:03:10..03:15   which container caused the spike\n"
     "  prep --format html -o profile.html   all of it on one page\n";

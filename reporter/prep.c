@@ -49,6 +49,8 @@ int main(int argc, char **argv)
         error = archive(&settings);
     else if (settings.diff)
         error = comparing_run(&settings, &grew);
+    else if (settings.browse)
+        error = follow_browse(&settings);
     else if (settings.follow_ns)
         error = follow_run(&settings);
     else

@@ -69,6 +69,7 @@ void report_add_notices(const struct settings *settings, const struct profile *p
 void report_write_table(const struct settings *settings, struct table *table, struct quality *quality,
                         FILE *out)
 {
+    table_fit_events(table);
     vector_each(notice, &table->notices)
         vector_push(&quality->notices, *notice);
     table->notices.count = 0;

@@ -1,7 +1,9 @@
 #include "reporter/settings.h"
 
 #include "base/terminal.h"
+#include "listing/screen_width.h"
 #include "profile/narrow/request_options.h"
+#include "reporter/browse/browse.h"
 #include "reporter/options.h"
 #include "reporter/output.h"
 
@@ -82,12 +84,27 @@ static struct error *check_comparison(struct settings *settings)
     return NULL;
 }
 
+static struct error *check_browsing(const struct settings *settings)
+{
+    if (settings->diff || settings->archive || settings->output || settings->format != format_text)
+        return error_new(
+            "--browse shows one recording on the terminal. Leave out --diff, --archive, -o and --format");
+    if (!browse_has_view(settings->view))
+        return error_new("--browse cannot open on %s. It opens on -l, --lines, --tree or --by thread",
+                         settings->view->option);
+    if (!settings->on_screen || !isatty(STDIN_FILENO))
+        return error_new(
+            "--browse needs a terminal for its input and output, as ssh -t gives. Without one, use -l, "
+            "--lines or --tree");
+    return NULL;
+}
+
 static struct error *check_mix(const struct settings *settings)
 {
     const bool to_stdout = output_is_stdout(settings->archive ?: settings->output);
     if (settings->fail_over >= 0 && !settings->diff)
         return error_new("--fail-over judges a comparison. Add --diff");
-    if (settings->window_ns && !settings->follow_ns)
+    if (settings->window_ns && !settings->follow_ns && !settings->browse)
         return error_new(
             "--window goes with --follow. To see the end of a recording once, write time:-10s..");
     if (settings->follow_ns &&
@@ -114,7 +131,7 @@ static bool sorts_by(const struct layout *layout, enum sort_key key)
 static const struct view *implied_view(const struct settings *settings)
 {
     const struct layout *layout = &settings->layout;
-    const bool functions = settings->diff || layout->debug_info || layout->show_address ||
+    const bool functions = settings->diff || settings->browse || layout->debug_info || layout->show_address ||
                            sorts_by(layout, SORT_ADDRESS) || sorts_by(layout, SORT_DEBUG) ||
                            sorts_by(layout, SORT_TOTAL);
     return functions ? &functions_view : &images_view;
@@ -131,10 +148,17 @@ static void prepare_request(struct settings *settings)
         request->naming = lines ? NAME_LINES : settings->view->naming;
         request->time_steps = USUAL_TIME_STEPS;
     }
-    if (request->naming == NAME_IMAGES && (request->include_symbols.count || request->exclude_symbols.count))
-        request->naming = NAME_FUNCTIONS;
     if (settings->diff)
         request->keep |= KEEP_RUNS;
+}
+
+void settings_fit_screen(struct settings *settings)
+{
+    struct layout *layout = &settings->layout;
+    if (settings->on_screen)
+        profile_request_prefer_short_names(&settings->request);
+    layout->folds_trees = settings->on_screen && settings->request.name_length == NAMES_SHORT;
+    layout->columns = layout->is_text ? screen_columns(&settings->request, settings->on_screen) : 0;
 }
 
 struct error *settings_parse(struct settings *settings, int argc, char **argv)
@@ -150,6 +174,9 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
     settings->layout.is_text = settings->format == format_text;
     settings->on_screen =
         settings->layout.is_text && output_is_stdout(settings->output) && terminal_is_interactive(stdout);
+    settings_fit_screen(settings);
+    if (settings->browse)
+        TRY(check_browsing(settings));
     if (settings->diff)
         TRY(check_comparison(settings));
     TRY(check_mix(settings));

@@ -21,7 +21,7 @@ struct settings {
     const struct view *view;
     const struct format *format;
     const char *output, *archive, *objdump;
-    bool verbose;
+    bool verbose, browse;
     bool on_screen;      /* a text report goes to a terminal */
     char *screen_notice; /* what was left out to fit it, or NULL */
 
@@ -38,4 +38,7 @@ struct settings {
 /* An error is a wrong call. On success the request says what the view and format need. Free the settings
  * after a failure too. */
 MUST_CHECK struct error *settings_parse(struct settings *settings, int argc, char **argv);
+/* Sets the names and the width of the layout for where the report goes. Call it again after a terminal may
+ * have changed its size. */
+void settings_fit_screen(struct settings *settings);
 void settings_free(struct settings *settings);

@@ -218,7 +218,8 @@ struct error *by_function_select(struct profile *profile, struct added_frames *a
         return NULL;
     TRY(select_stacks(profile, &request->focus, true));
     TRY(select_stacks(profile, &request->ignore, false));
-    if (request->charges_own_code)
+    /* The views by state and by wait need the wait that a stack ends in, and show no functions. */
+    if (request->charges_own_code && !(request->keep & KEEP_WAITS))
         TRY(charge_own_code(profile, added));
     TRY(select_leaves(profile));
     const bool flattens = by_stack && (request->stacks_only_select || !(request->keep & KEEP_STACKS));

@@ -163,26 +163,17 @@ static uint32_t add_context(struct pass *pass, const struct context *old)
     return id;
 }
 
-/* The node that has this one's location and no callers. It is added to the profile if need be. */
-static uint32_t flat_node(struct narrowing *narrowing, uint32_t id)
-{
-    struct profile *profile = narrowing->profile;
-    const struct stack_node node = profile->nodes.items[id];
-    const uint32_t flat =
-        id_map_intern(&narrowing->flat_nodes, id_pair(node.end, node.location), profile->nodes.count);
-    if (flat == profile->nodes.count)
-        vector_push(&profile->nodes, (struct stack_node){node.location, NO_ID, node.end});
-    return flat;
-}
-
 static struct amount *find_selected_sum(struct pass *pass, const struct cell *cell)
 {
     struct profile *next = &pass->next;
     uint32_t *context = &pass->contexts.items[cell->context];
     if (*context == NO_ID)
         *context = add_context(pass, cell_context(pass->whole, cell));
+    const bool keeps_stack =
+        next->request->keep & KEEP_STACKS || profile_request_selects_stacks(next->request);
     const uint32_t node =
-        next->request->keep & KEEP_STACKS ? cell->node : flat_node(pass->narrowing, cell->node);
+        keeps_stack ? cell->node
+                    : added_frames_flatten(&pass->narrowing->added, pass->narrowing->profile, cell->node);
     const uint32_t id = id_map_intern(&pass->cell_ids, id_pair(*context, node), next->cells.count);
     if (id == next->cells.count)
         vector_push(&next->cells, (struct cell){.context = *context, .node = node});
@@ -206,9 +197,11 @@ static struct amount *find_sum(struct pass *pass, const struct cell *cell)
     struct profile_event *event = find_event(pass, context->run, context->event, context->time_unix_us);
     if (!event)
         return NULL;
-    const uint32_t leaf = cell_location(pass->narrowing->profile, cell)->image;
+    const struct location *location = cell_location(pass->narrowing->profile, cell);
+    const uint32_t leaf = location->image;
     const bool is_selected =
         pass->threads.items[context->thread].is_selected && pass->takes_leaves.items[leaf] &&
+        selection_takes_state(&pass->selection, &pass->next.images.items[leaf].record, location->offset) &&
         selection_reaches(&pass->selection, pass->window, context->time_unix_us, context->cpu) &&
         selection_takes_dependent(&pass->selection, executable_of(pass, context->application),
                                   &pass->next.images.items[leaf].record);
@@ -270,7 +263,10 @@ struct error *narrowing_apply(struct narrowing *narrowing, const struct profile_
     select_cells(&pass);
     select_idle_cells(&pass);
     TRY(totals_settle(&pass.next, &pass.selection));
-    TRY(totals_select_functions(&pass.next));
+    struct error *error = by_function_select(&pass.next, &narrowing->added);
+    narrowing->profile->nodes = pass.next.nodes;
+    narrowing->profile->locations = pass.next.locations;
+    TRY(error);
 
     if (narrowing->is_applied)
         free_tables(narrowing->profile);
@@ -283,11 +279,6 @@ struct error *narrowing_apply(struct narrowing *narrowing, const struct profile_
 void narrowing_init(struct narrowing *narrowing, struct profile *profile)
 {
     *narrowing = (struct narrowing){.profile = profile, .whole = *profile};
-    for (uint32_t id = 0; id < profile->nodes.count; id++) {
-        const struct stack_node *node = &profile->nodes.items[id];
-        if (node->parent == NO_ID)
-            id_map_put(&narrowing->flat_nodes, id_pair(node->end, node->location), id);
-    }
 }
 
 void narrowing_free(struct narrowing *narrowing)
@@ -296,6 +287,6 @@ void narrowing_free(struct narrowing *narrowing)
         free_tables(narrowing->profile);
         copy_tables(narrowing->profile, &narrowing->whole);
     }
-    id_map_free(&narrowing->flat_nodes);
+    added_frames_free(&narrowing->added);
     *narrowing = (struct narrowing){0};
 }

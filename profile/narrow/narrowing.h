@@ -1,12 +1,12 @@
 /* Selects in memory, so that an interactive view can narrow and widen without reading a file again. */
 #pragma once
 
-#include "profile/model/profile.h"
+#include "profile/narrow/by_function.h"
 
 struct narrowing {
-    struct profile *profile;  /* shows the latest selection */
-    struct profile whole;     /* as it was loaded; only the tables that a selection replaces are valid */
-    struct id_map flat_nodes; /* the profile's nodes that have no parent, by end and location */
+    struct profile *profile; /* shows the latest selection */
+    struct profile whole;    /* as it was loaded; only the tables that a selection replaces are valid */
+    struct added_frames added;
     bool is_applied;
 };
 

@@ -114,8 +114,7 @@ static struct image_verdict judge_image(const struct profile_image *image, const
     const char *path = image->record.path;
     struct image_verdict verdict = {0};
     if (!places->count) {
-        verdict.is_chosen = (traits->is_file || traits->is_generated || !traits->is_elf) &&
-                            !traits->is_kernel && looks_own(path);
+        verdict.is_chosen = (traits->is_file || traits->is_generated) && looks_own(path);
         return verdict;
     }
     vector_each(place, places)
@@ -153,7 +152,7 @@ static void disown_interpreters(const struct profile *profile, const struct imag
 {
     bool has_scripts = false;
     for (size_t id = 0; id < profile->images.count; id++)
-        has_scripts |= images[id].has_own_files && !image_traits(&profile->images.items[id].record)->is_elf;
+        has_scripts |= images[id].has_own_files && image_traits(&profile->images.items[id].record)->is_script;
     for (size_t id = 0; has_scripts && id < profile->functions.count; id++) {
         const char *image = profile->images.items[profile->functions.items[id].image].name;
         is_own[id] &= !text_starts_with(image, "python") && !text_starts_with(image, "libpython");

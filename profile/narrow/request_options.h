@@ -4,8 +4,8 @@
 #include "base/options.h"
 #include "profile/model/request.h"
 
-/* Rows for a struct profile_request: --session-dir, -p, -R, --inline, -D, -i, -e, -x, and --search-dirs and
- * --base-dirs without letters. A tool that wants letters for those lists rows of its own first. */
+/* The rows that fill a struct profile_request. --search-dirs and --base-dirs have no letters: a tool that
+ * wants letters for them lists rows of its own first. */
 extern const struct option_row profile_request_options[];
 
 /* The paragraph of --help on recordings and specs. */
@@ -15,7 +15,7 @@ extern const struct option_row profile_request_options[];
     "  NAME           code in that executable or library   session:NAME   previous, or prec --name\n"        \
     "  image:GLOB     an application with its libraries    comm:GLOB      thread or process name\n"          \
     "  lib-image:GLOB code in that file                    cgroup:GLOB    a container or service\n"          \
-    "  image-exclude:GLOB, event:NAME, tgid:N, tid:N, cpu:N, run:N\n"                                        \
+    "  image-exclude:GLOB, event:NAME, tgid:N, tid:N, cpu:N, run:N, state:NAME (after prec --wall)\n"        \
     "  time:FROM..TO  10s from the start, -5m from the end, 03:12 or 2025-01-31T03:12 by the clock\n"
 
 /* Finds what is wrong with the specs without opening a recording: a wrong call, not a failure. */

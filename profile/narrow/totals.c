@@ -149,30 +149,3 @@ struct error *totals_settle(struct profile *profile, const struct selection *sel
             : "prep --info and prep --by thread show what there is";
     return error_new("no samples match %s%s. %s", selection->excludes_dependents ? "-x " : "", specs, advice);
 }
-
-static bool is_listed(const text_vector *names, const char *name)
-{
-    vector_each(listed, names)
-        if (strcmp(*listed, name) == 0)
-            return true;
-    return false;
-}
-
-struct error *totals_select_functions(struct profile *profile)
-{
-    const text_vector *included = &profile->request->include_symbols,
-                      *excluded = &profile->request->exclude_symbols;
-    if (!profile->cells.count || (!included->count && !excluded->count))
-        return NULL;
-    size_t kept = 0;
-    vector_each(cell, &profile->cells) {
-        const char *name = profile->functions.items[cell_position(profile, cell)->function].name;
-        if ((!included->count || is_listed(included, name)) && !is_listed(excluded, name))
-            profile->cells.items[kept++] = *cell;
-    }
-    profile->cells.count = kept;
-    sum_cells(profile);
-    return kept || profile->request->last_us
-               ? NULL
-               : error_new("no samples are left by -i and -e, which take exact names. prep -l lists them");
-}

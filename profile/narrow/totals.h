@@ -10,6 +10,3 @@ void totals_sum(struct profile *profile);
 /* Once the cells are selected, from a file or in memory: orders the events as event: lists them, and sums the
  * cells and runs. */
 MUST_CHECK struct error *totals_settle(struct profile *profile, const struct selection *selection);
-
-/* After naming: applies -i and -e. */
-MUST_CHECK struct error *totals_select_functions(struct profile *profile);

@@ -1,9 +1,19 @@
 #include "profile/sums/call_tree.h"
 
+#include "profile/model/function_names.h"
+#include "profile/sums/amounts.h"
+#include "profile/sums/start_up.h"
+
+/* A cycle of more functions than this is not looked for. */
+#define LONGEST_FOLDED_CYCLE 32
+
 struct growing {
     struct call_tree *tree;
     const struct profile *profile;
     struct id_map children; /* by parent and function */
+    bool folds;
+    struct id_map folded_calls; /* by parent and function: the node that such a call is counted in */
+    VECTOR(bool) is_start_up;   /* by node, while folding: it and all above it are start-up frames */
 };
 
 static uint32_t descend(struct growing *growing, uint32_t parent, uint32_t function, bool inlined)
@@ -21,31 +31,109 @@ static uint32_t descend(struct growing *growing, uint32_t parent, uint32_t funct
     return id;
 }
 
-static uint32_t add_stack(struct growing *growing, const id_vector *stack, bool is_cut,
-                          enum call_direction direction)
+/* If a call of the function from this node completes a cycle for the second time in a row, as the last b does
+ * in a, b, a, b, returns the node that ends the first round. Only whole repeats are folded, so no function
+ * leaves a stack, and every total stays true. */
+static uint32_t find_repeat(struct call_tree *tree, uint32_t parent, uint32_t function)
 {
-    uint32_t at = is_cut && direction == CALLS_DOWN ? descend(growing, 0, CUT_FUNCTION, false) : 0;
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct position *position =
-            &growing->profile->positions
-                 .items[stack->items[direction == CALLS_DOWN ? i : stack->count - 1 - i]];
-        at = descend(growing, at, position->function, position->inlined);
+    struct call_node *nodes = tree->nodes.items;
+    uint32_t path[2 * LONGEST_FOLDED_CYCLE]; /* from the parent upwards */
+    size_t count = 0;
+    for (uint32_t at = parent; at && count < COUNT_OF(path); at = nodes[at].parent)
+        path[count++] = at;
+    for (size_t length = 1; 2 * length - 1 <= count; length++) {
+        bool repeats = nodes[path[length - 1]].function == function;
+        for (size_t i = 0; repeats && i + 1 < length; i++)
+            repeats = nodes[path[i]].function == nodes[path[i + length]].function;
+        if (repeats) {
+            nodes[path[2 * length - 2]].recursive = true;
+            return path[length - 1];
+        }
     }
-    return is_cut && direction == CALLS_UP ? descend(growing, at, CUT_FUNCTION, false) : at;
+    return NO_ID;
 }
 
-static void add_cells(struct growing *growing, enum call_direction direction)
+static uint32_t descend_folding(struct growing *growing, uint32_t parent, uint32_t function, bool inlined)
+{
+    struct call_tree *tree = growing->tree;
+    uint32_t id = id_map_get(&growing->folded_calls, id_pair(parent, function));
+    if (id == NO_ID)
+        id = find_repeat(tree, parent, function);
+    if (id == NO_ID) {
+        vector_resize(&growing->is_start_up, tree->nodes.count + 1);
+        const bool follows_start_up = !parent || growing->is_start_up.items[parent];
+        const uint32_t caller = tree->nodes.items[parent].function;
+        const bool is_main =
+            parent && follows_start_up && start_up_is_main(growing->profile, caller, function);
+        id = descend(growing, is_main ? 0 : parent, function, inlined);
+        growing->is_start_up.items[id] = follows_start_up && start_up_holds(growing->profile, function);
+    }
+    id_map_put(&growing->folded_calls, id_pair(parent, function), id);
+    tree->nodes.items[id].inlined &= inlined;
+    return id;
+}
+
+/* Each of the profile's stack nodes is placed once, so the work does not grow with the depth of the stacks.
+ */
+static void add_cells_downwards(struct growing *growing)
+{
+    const struct profile *profile = growing->profile;
+    const struct stack_node *nodes = profile->nodes.items;
+    CLEANUP(id_vector_free) id_vector path = {0};
+    AUTO_FREE uint32_t *placed = memory_new(profile->nodes.count, sizeof *placed); /* 0 until known */
+    vector_each(cell, &profile->cells) {
+        uint32_t node = cell->node;
+        for (; node != NO_ID && !placed[node]; node = nodes[node].parent)
+            vector_push(&path, node);
+        uint32_t at = node != NO_ID                         ? placed[node]
+                      : stack_is_cut(nodes[cell->node].end) ? descend(growing, 0, CUT_FUNCTION, false)
+                                                            : 0;
+        while (path.count) {
+            node = path.items[--path.count];
+            const struct location *location = &profile->locations.items[nodes[node].location];
+            for (uint32_t i = 0; i < location->position_count; i++) {
+                const struct position *position = &profile->positions.items[location->first_position + i];
+                at = (growing->folds ? descend_folding : descend)(growing, at, position->function,
+                                                                  position->inlined);
+            }
+            placed[node] = at;
+        }
+        vector_push(&growing->tree->cell_nodes, at);
+    }
+}
+
+static void add_cells_upwards(struct growing *growing)
 {
     const struct profile *profile = growing->profile;
     CLEANUP(id_vector_free) id_vector stack = {0};
     AUTO_FREE uint32_t *ends = memory_new(profile->nodes.count, sizeof *ends); /* 0 until known */
     vector_each(cell, &profile->cells) {
-        if (!ends[cell->node]) {
+        uint32_t *end = &ends[cell->node];
+        if (!*end) {
             profile_stack(profile, cell->node, &stack);
-            ends[cell->node] =
-                add_stack(growing, &stack, stack_is_cut(profile->nodes.items[cell->node].end), direction);
+            while (stack.count) {
+                const struct position *position = &profile->positions.items[stack.items[--stack.count]];
+                *end = descend(growing, *end, position->function, position->inlined);
+            }
+            if (stack_is_cut(profile->nodes.items[cell->node].end))
+                *end = descend(growing, *end, CUT_FUNCTION, false);
         }
-        vector_push(&growing->tree->cell_nodes, ends[cell->node]);
+        vector_push(&growing->tree->cell_nodes, *end);
+    }
+}
+
+/* Turns the stacks of a tree that was folded from the top down upside down. */
+static void add_folded_cells_upwards(struct growing *growing, const struct call_tree *downwards)
+{
+    const struct call_node *nodes = downwards->nodes.items;
+    AUTO_FREE uint32_t *ends = memory_new(downwards->nodes.count, sizeof *ends); /* 0 until known */
+    vector_each(leaf, &downwards->cell_nodes) {
+        uint32_t *end = &ends[*leaf];
+        for (uint32_t at = *end ? 0 : *leaf; at; at = nodes[at].parent) {
+            *end = descend(growing, *end, nodes[at].function, nodes[at].inlined);
+            growing->tree->nodes.items[*end].recursive |= nodes[at].recursive;
+        }
+        vector_push(&growing->tree->cell_nodes, *end);
     }
 }
 
@@ -91,8 +179,10 @@ static void link_children(struct growing *growing)
 {
     struct call_node *nodes = growing->tree->nodes.items;
     CLEANUP(id_vector_free) id_vector order = {0};
+    /* Folding leaves nodes that no stack passes through any more. */
     for (uint32_t id = 1; id < growing->tree->nodes.count; id++)
-        vector_push(&order, id);
+        if (!growing->folds || amounts_have_samples(growing->profile, nodes[id].total))
+            vector_push(&order, id);
     vector_sort_with(&order, compare_coldest_first, growing);
     vector_each(id, &order) {
         struct call_node *parent = &nodes[nodes[*id].parent];
@@ -101,17 +191,48 @@ static void link_children(struct growing *growing)
     }
 }
 
-void call_tree_build(struct call_tree *tree, const struct profile *profile, enum call_direction direction)
+static struct growing begin(struct call_tree *tree, const struct profile *profile, bool folds)
 {
     *tree = (struct call_tree){0};
-    struct growing growing = {.tree = tree, .profile = profile};
     vector_push(
         &tree->nodes,
         (struct call_node){.function = NO_ID, .parent = NO_ID, .first_child = NO_ID, .next_sibling = NO_ID});
-    add_cells(&growing, direction);
-    id_map_free(&growing.children);
-    sum_nodes(tree, profile);
-    link_children(&growing);
+    return (struct growing){.tree = tree, .profile = profile, .folds = folds};
+}
+
+static void growing_free(struct growing *growing)
+{
+    id_map_free(&growing->children);
+    id_map_free(&growing->folded_calls);
+    vector_free(&growing->is_start_up);
+}
+
+static void finish(struct growing *growing)
+{
+    growing_free(growing);
+    sum_nodes(growing->tree, growing->profile);
+    link_children(growing);
+}
+
+void call_tree_build(struct call_tree *tree, const struct profile *profile, enum call_direction direction)
+{
+    struct growing growing = begin(tree, profile, false);
+    (direction == CALLS_DOWN ? add_cells_downwards : add_cells_upwards)(&growing);
+    finish(&growing);
+}
+
+void call_tree_build_folded(struct call_tree *tree, const struct profile *profile,
+                            enum call_direction direction)
+{
+    struct growing growing = begin(tree, profile, true);
+    add_cells_downwards(&growing);
+    if (direction == CALLS_UP) {
+        growing_free(&growing);
+        CLEANUP(call_tree_free) struct call_tree downwards = *tree;
+        growing = begin(tree, profile, true);
+        add_folded_cells_upwards(&growing, &downwards);
+    }
+    finish(&growing);
 }
 
 void call_tree_free(struct call_tree *tree)
@@ -125,7 +246,7 @@ const char *call_node_name(const struct profile *profile, const struct call_node
 {
     if (node->function == NO_ID)
         return "all";
-    return node->function == CUT_FUNCTION ? CUT_NAME : profile->functions.items[node->function].name;
+    return node->function == CUT_FUNCTION ? CUT_NAME : profile_shown_name(profile, node->function);
 }
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool with_children)

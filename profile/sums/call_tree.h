@@ -17,6 +17,7 @@ struct call_node {
     uint32_t parent, first_child, next_sibling; /* NO_ID for none. Siblings are hottest first. */
     uint32_t depth;                             /* 0 at the root */
     bool inlined;                               /* always, at this place in the tree */
+    bool recursive;                             /* a cycle of calls that was folded starts here */
     struct amount *total;                       /* one per event: the stacks that pass through here */
     struct amount *self;                        /* one per event: the stacks that end here */
 };
@@ -29,9 +30,12 @@ struct call_tree {
 
 /* Trees can be thousands of levels deep. */
 void call_tree_build(struct call_tree *tree, const struct profile *profile, enum call_direction direction);
+/* The same with each repeated cycle of calls shown once, and without the start-up frames above main. */
+void call_tree_build_folded(struct call_tree *tree, const struct profile *profile,
+                            enum call_direction direction);
 void call_tree_free(struct call_tree *tree);
 
-/* The name of a node's function: also for CUT_FUNCTION, and "all" at the root. */
+/* The shown name of a node's function: also for CUT_FUNCTION, and "all" at the root. */
 const char *call_node_name(const struct profile *profile, const struct call_node *node);
 
 /* A walk in reading order, each node before its children: the node after this one, or NO_ID at the end.

@@ -1,6 +1,9 @@
 /* Which rows a table shows, and in which order: --sort, --reverse-sort, --threshold and --limit. */
 #include "reporter/table/table.h"
 
+const char *const sort_key_names[SORT_KEY_COUNT + 1] = {"sample", "total", "image", "app-name",
+                                                        "symbol", "debug", "vma"};
+
 static int order_texts(const char *left, const char *right)
 {
     return left && right ? strcmp(left, right) : ORDER(!left, !right);
@@ -24,7 +27,8 @@ static int order_by(const struct table *table, enum sort_key key, const struct r
     case SORT_APPLICATION:
         return order_texts(left->application, right->application);
     case SORT_SYMBOL:
-        return left->name ? order_texts(left->name, right->name) : order_texts(left->symbol, right->symbol);
+        return left->name ? order_texts(left->name, right->name)
+                          : order_texts(table_shown_symbol(left), table_shown_symbol(right));
     case SORT_DEBUG:
         return order_texts(left->file, right->file) ?: ORDER(left->line, right->line);
     default:

@@ -1,6 +1,7 @@
 #include "reporter/table/columns.h"
 
 #include "base/text.h"
+#include "profile/model/function_names.h"
 #include "profile/sums/interval.h"
 
 #include <ctype.h>
@@ -8,7 +9,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-/* Deeper rows of a tree give their depth as a number. */
+/* Where no terminal limits the width, deeper rows of a tree give their depth as a number. */
 #define MOST_INDENTED_LEVELS 48
 
 struct value value_of_count(uint64_t count)
@@ -197,21 +198,23 @@ static struct value get_line(const struct spot *spot)
 
 void columns_add_line(struct table *table, bool shown)
 {
-    COLUMN_ADD(table, shown ? "linenr info" : NULL, .width = 28, .get = get_place);
+    COLUMN_ADD(table, shown ? "linenr info" : NULL, .width = 28, .stretch = STRETCH_OF_NAMES / 2,
+               .get = get_place);
     COLUMN_ADD(table, .key = "file", FIELD(column_text, file));
     COLUMN_ADD(table, .key = "line", .get = get_line);
 }
 
 void columns_add_image(struct table *table, const char *title)
 {
-    COLUMN_ADD(table, title, "image", .width = 25, .of_parent = true, FIELD(column_text, image));
+    COLUMN_ADD(table, title, "image", .width = 25, .keeps_start = true, .of_parent = true,
+               FIELD(column_text, image));
     COLUMN_ADD(table, .key = "image_path", FIELD(column_text, image_path));
 }
 
 void columns_add_application(struct table *table, bool shown)
 {
-    COLUMN_ADD(table, shown ? "app name" : NULL, "application", .width = 25, .of_parent = true,
-               FIELD(column_text, application));
+    COLUMN_ADD(table, shown ? "app name" : NULL, "application", .width = 25, .keeps_start = true,
+               .of_parent = true, FIELD(column_text, application));
 }
 
 static struct value get_symbol(const struct spot *spot)
@@ -219,12 +222,32 @@ static struct value get_symbol(const struct spot *spot)
     const struct row *row = spot->row;
     struct value value = value_of_words("%s%s", row->inlined ? " [inlined]" : "", row->label ?: "");
     const uint32_t levels = row->depth ? row->depth - 1 : 0;
-    if (levels > MOST_INDENTED_LEVELS)
+    const bool is_too_deep = levels > MOST_INDENTED_LEVELS && !spot->table->layout->columns;
+    if (is_too_deep)
         value = value_of_words("%s [depth %" PRIu32 "]", row->inlined ? " [inlined]" : "", row->depth);
-    value.indent = 2 * (levels > MOST_INDENTED_LEVELS ? MOST_INDENTED_LEVELS : levels);
-    value.text = row->symbol;
-    value.size = strlen(row->symbol);
+    value.indent = INDENT_OF_LEVEL * (is_too_deep ? MOST_INDENTED_LEVELS : levels);
+    value.text = table_shown_symbol(row);
+    value.size = strlen(value.text);
     return value;
+}
+
+static struct value get_bare_symbol(const struct spot *spot)
+{
+    return value_of_text(table_shown_symbol(spot->row));
+}
+
+static void write_both_symbols(const struct spot *spot, struct json *json)
+{
+    const struct row *row = spot->row;
+    json_text(json, "symbol", row->symbol);
+    json_text(json, "short_symbol",
+              row->function_profile ? profile_short_name(row->function_profile, row->function) : row->symbol);
+}
+
+void columns_add_bare_symbol(struct table *table, const char *title)
+{
+    COLUMN_ADD(table, title, "symbol", .stretch = STRETCH_OF_NAMES, .get = get_bare_symbol,
+               .write_json = write_both_symbols);
 }
 
 static struct value get_inlined(const struct spot *spot)
@@ -234,8 +257,9 @@ static struct value get_inlined(const struct spot *spot)
 
 void columns_add_symbol(struct table *table)
 {
-    COLUMN_ADD(table, "symbol name", .width = 25, .of_parent = true, .get = get_symbol);
-    COLUMN_ADD(table, .key = "symbol", FIELD(column_text, symbol));
+    COLUMN_ADD(table, "symbol name", .width = 25, .stretch = STRETCH_OF_NAMES, .of_parent = true,
+               .get = get_symbol);
+    columns_add_bare_symbol(table, NULL);
     COLUMN_ADD(table, .key = "inlined", .get = get_inlined);
 }
 
@@ -256,7 +280,8 @@ static struct value get_source(const struct spot *spot)
 
 void columns_add_source(struct table *table)
 {
-    COLUMN_ADD(table, "source", "text", .get = get_source);
+    COLUMN_ADD(table, "source", "text", .stretch = STRETCH_OF_NAMES * 3 / 2, .keeps_start = true,
+               .get = get_source);
 }
 
 static bool has_other_image(const row_vector *rows, const char *image_path)

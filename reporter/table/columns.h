@@ -3,6 +3,9 @@
 
 #include "reporter/table/table.h"
 
+#define INDENT_OF_LEVEL 2
+#define STRETCH_OF_NAMES 6
+
 #define COLUMN_ADD(table, ...) vector_push(&(table)->columns, (struct column){__VA_ARGS__})
 #define EVENT_COLUMN(table, ...) COLUMN_ADD(table, __VA_ARGS__, .per_event = true)
 
@@ -43,6 +46,9 @@ void columns_add_image(struct table *table, const char *title /* NULL if not sho
 void columns_add_application(struct table *table, bool shown);
 void columns_add_symbol(struct table *table);
 void columns_add_source(struct table *table);
+/* The symbol without the marks and the indentation that columns_add_symbol gives it. The title may be NULL.
+ */
+void columns_add_bare_symbol(struct table *table, const char *title);
 
 /* Whether the rows, with those nested in them, are of more than one image. */
 bool columns_need_image(const struct table *table);

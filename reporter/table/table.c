@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/load/source_files.h"
+#include "profile/model/function_names.h"
 
 void table_init(struct table *table, struct profile *profile, const struct layout *layout)
 {
@@ -92,10 +93,20 @@ void table_describe_function(const struct table *table, const struct profile *pr
 {
     const struct profile_function *described = &profile->functions.items[function];
     row->symbol = described->name;
+    row->function_profile = profile;
+    row->function = function;
     row->inlined = described->inlined;
     row->address = described->address;
     table_describe_image(table, profile, row, described->image);
     table_describe_line(profile, row, described->file, described->line);
+}
+
+const char *table_shown_symbol(const struct row *row)
+{
+    const struct profile *profile = row->function_profile;
+    return profile && profile->request->name_length == NAMES_SHORT
+               ? profile_short_name(profile, row->function)
+               : row->symbol;
 }
 
 void table_describe_line(const struct profile *profile, struct row *row, uint32_t file, uint32_t line)

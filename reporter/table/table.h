@@ -20,6 +20,10 @@ struct row {
     const struct amount *base;    /* what text gives percentages of; NULL for the whole selection */
     const char *name, *symbol, *image, *image_path, *application, *file, *section;
     const char *label; /* what follows the symbol in text, or else for the view to use */
+    /* The function that the symbol names, which gives its short name. The profile is NULL if there is none.
+     */
+    const struct profile *function_profile;
+    uint32_t function;
     const struct source_line *source;
     const struct location *location;
     const struct comparison_row *compared;
@@ -30,6 +34,13 @@ struct row {
     bool foreign; /* outside its application's executable */
     row_vector above, below;
 };
+
+/* A row as one line of text: one of the table's own, or one nested in it. */
+struct table_line {
+    const struct row *row;
+    bool is_nested;
+};
+typedef VECTOR(struct table_line) table_lines;
 
 enum value_kind {
     VALUE_NONE,
@@ -66,13 +77,15 @@ struct column {
     const char *title; /* in text; NULL leaves the column out */
     const char *key;   /* in JSON and CSV; NULL leaves the column out */
     const char *group; /* the JSON object that holds the key; neighbours share it */
-    unsigned width;    /* the least in text, with the gap */
-    bool per_event;    /* text repeats neighbours of this kind for each event, and JSON has an array */
-    bool of_parent;    /* text does not repeat it in the rows of NEST_DETAILS */
+    unsigned width;    /* the least in text, with the gap, unless the terminal is too narrow for that */
+    unsigned
+        stretch;    /* where text must be cut, its share of the room against other columns; 0 is the least */
+    bool per_event; /* text repeats neighbours of this kind for each event, and JSON has an array */
+    bool of_parent; /* text does not repeat it in the rows of NEST_DETAILS */
+    bool keeps_start; /* text that must be cut loses its end, and not its middle */
     struct value (*get)(const struct spot *spot);
-    size_t argument; /* for get */
-    void (*write_json)(const struct spot *,
-                       struct json *json); /* in place of get, for what is no one value */
+    size_t argument;                                            /* for get */
+    void (*write_json)(const struct spot *, struct json *json); /* if set, JSON uses it in place of get */
 };
 
 /* What the rows above and below a row are. */
@@ -124,6 +137,8 @@ void table_describe_image(const struct table *table, const struct profile *profi
 void table_describe_function(const struct table *table, const struct profile *profile, struct row *row,
                              uint32_t function);
 void table_describe_line(const struct profile *profile, struct row *row, uint32_t file, uint32_t line);
+/* The row's symbol for text and CSV: its short name, if the request asks for those. */
+const char *table_shown_symbol(const struct row *row);
 /* Reads the text of a row's line, where there is one. */
 void table_read_source(struct profile *profile, struct row *row);
 
@@ -139,7 +154,14 @@ void table_select(struct table *table);
 /* Sorts, accumulates and selects the rows, as most views do. */
 void table_arrange(struct table *table);
 
+/* Leaves out the last events, with a notice, if their columns leave no room for names on the terminal. */
+void table_fit_events(struct table *table);
+
 void table_write_text(const struct table *table, FILE *out);
+/* Writes the titles and some lines, in columns as wide as the measured lines need. Those include the shown.
+ */
+void table_write_lines(const struct table *table, const table_lines *measured, const table_lines *shown,
+                       FILE *out);
 void table_write_json(const struct table *table, const struct quality *quality, FILE *out);
 /* Writes one row into an open object. */
 void table_write_json_keys(const struct table *table, const struct row *row, struct json *json);

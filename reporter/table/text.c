@@ -1,148 +1,15 @@
-/* A table as text, in OProfile's layouts. A column grows to hold its widest cell, so rows stay aligned. */
+/* A table as text, in OProfile's layouts. */
+#include "base/text.h"
 #include "base/escape.h"
 #include "base/terminal.h"
+#include "listing/width.h"
 #include "profile/quality/heading.h"
 #include "reporter/table/columns.h"
+#include "reporter/table/fitting.h"
 
-#include <inttypes.h>
+#include <sys/param.h>
 
-/* One name of monstrous length shifts its own row, and not all the others. */
-#define MOST_COLUMN_WIDTH 64
-#define BOXED_TITLE_WIDTH 17
 #define CALL_RULE_WIDTH 79
-
-/* A column for one event. */
-struct slot {
-    const struct column *column;
-    uint32_t event;
-    size_t width; /* with the gap */
-};
-
-struct page {
-    const struct table *table;
-    FILE *out;
-    VECTOR(struct slot) slots;
-    int address_digits;
-    bool colour;
-    size_t blanks; /* owed before the next thing on this line, so that no line ends in them */
-};
-
-static void place_slots(struct page *page)
-{
-    const struct table *table = page->table;
-    const struct column *end = table->columns.items + table->columns.count;
-    for (const struct column *first = table->columns.items, *next; first < end; first = next) {
-        for (next = first + 1; next < end && first->per_event && next->per_event;)
-            next++;
-        for (uint32_t event = 0; event < (first->per_event ? table->text_events : 1); event++)
-            for (const struct column *column = first; column < next; column++)
-                if (column->title)
-                    vector_push(&page->slots, (struct slot){column, event, column->width + table->boxed});
-    }
-}
-
-/* A number ends up in suffix, so that every value is then text and suffix. */
-static struct value spell(const struct page *page, const struct slot *slot, const struct row *row)
-{
-    const struct value value = slot->column->get(&(struct spot){page->table, row, slot->column, slot->event});
-    switch (value.kind) {
-    case VALUE_COUNT:
-        return value_of_words("%" PRIu64, value.count);
-    case VALUE_PERCENT:
-        return value_of_words("%s", heading_percent(value.real).text);
-    case VALUE_REAL:
-        return value_of_words("%.2f", value.real);
-    case VALUE_ADDRESS:
-        return value_of_words("%0*" PRIx64, page->address_digits, value.count);
-    default:
-        return value;
-    }
-}
-
-static size_t value_width(const struct value *value)
-{
-    size_t width = value->indent + strlen(value->suffix);
-    for (size_t i = 0; i < value->size; i++)
-        width += ((unsigned char)value->text[i] & 0xc0) != 0x80;
-    return width;
-}
-
-static void widen(struct slot *slot, size_t width)
-{
-    if (width >= slot->width && width < MOST_COLUMN_WIDTH)
-        slot->width = width + 1;
-}
-
-static void note_address(struct page *page, const struct row *row)
-{
-    if (row->address > UINT32_MAX)
-        page->address_digits = 16;
-}
-
-static void measure_row(struct page *page, const struct row *row)
-{
-    vector_each(slot, &page->slots) {
-        if (slot == vector_last(&page->slots))
-            break;
-        const struct value value = spell(page, slot, row);
-        widen(slot, value_width(&value));
-    }
-}
-
-static void visit_rows(struct page *page, void (*visit)(struct page *, const struct row *))
-{
-    vector_each(row, &page->table->rows) {
-        visit(page, row);
-        vector_each(nested, &row->above)
-            visit(page, nested);
-        vector_each(nested, &row->below)
-            visit(page, nested);
-    }
-}
-
-/* The summary has OProfile's EVENT:COUNT, cut as it cuts it unless that would eat into the name. */
-static struct value event_title(const struct page *page, uint32_t id)
-{
-    const struct event_record *event = &page->table->profile->events.items[id].record;
-    struct value title = value_of_text(event->name);
-    if (!page->table->boxed || !event->period || title.size > BOXED_TITLE_WIDTH - strlen("..."))
-        return title;
-    snprintf(title.suffix, sizeof title.suffix, ":%" PRIu64, event->period);
-    if (value_width(&title) > BOXED_TITLE_WIDTH)
-        memcpy(title.suffix + BOXED_TITLE_WIDTH - strlen("...") - title.size, "...", sizeof "...");
-    return title;
-}
-
-static bool has_event_titles(const struct page *page)
-{
-    return page->table->boxed || page->table->profile->events.count > 1;
-}
-
-/* How many slots from this one on are one event's, with their width. 1 for a slot that is no event's. */
-static size_t event_span(const struct page *page, const struct slot *first, size_t *width)
-{
-    const struct slot *end = page->slots.items + page->slots.count, *next = first + 1;
-    *width = first->width;
-    for (; next < end && first->column->per_event && next->column->per_event && next->event == first->event;
-         next++)
-        *width += next->width;
-    return (size_t)(next - first);
-}
-
-static void measure(struct page *page)
-{
-    visit_rows(page, note_address);
-    visit_rows(page, measure_row);
-    vector_each(slot, &page->slots)
-        widen(slot, strlen(slot->column->title));
-    for (size_t i = 0, count, width; has_event_titles(page) && i < page->slots.count; i += count) {
-        struct slot *first = &page->slots.items[i];
-        count = event_span(page, first, &width);
-        const struct value title = event_title(page, first->event);
-        if (first->column->per_event && value_width(&title) >= width)
-            first[page->table->boxed ? 0 : count - 1].width += value_width(&title) + 1 - width;
-    }
-}
 
 static void put_value(struct page *page, const struct value *value)
 {
@@ -162,7 +29,7 @@ static void put_value(struct page *page, const struct value *value)
 
 static void put_cell(struct page *page, const struct value *value, size_t width, bool right_aligned)
 {
-    const size_t used = value_width(value), spare = width > used + 1 ? width - used - 1 : 0;
+    const size_t used = page_value_width(page, value), spare = width > used + 1 ? width - used - 1 : 0;
     page->blanks += right_aligned ? spare : 0;
     put_value(page, value);
     page->blanks += right_aligned ? 1 : spare + 1;
@@ -177,7 +44,7 @@ static void end_line(struct page *page)
 static void put_rule(struct page *page, const char *margin, size_t width)
 {
     fputs(margin, page->out);
-    while (width--)
+    for (width = MIN(width, page->columns ?: width); width; width--)
         fputc('-', page->out);
     end_line(page);
 }
@@ -202,13 +69,14 @@ static void put_titles(struct page *page, const char *margin)
 {
     if (page->table->layout->no_header || page->table->untitled)
         return;
-    if (has_event_titles(page)) {
+    if (page_has_event_titles(page)) {
         fputs(margin, page->out);
         for (size_t i = 0, count, width; i < page->slots.count; i += count) {
             const struct slot *first = &page->slots.items[i];
-            count = event_span(page, first, &width);
+            count = page_event_span(page, first, &width);
             put_title(page, first,
-                      first->column->per_event ? event_title(page, first->event) : (struct value){0}, width);
+                      first->column->per_event ? page_event_title(page, first->event) : (struct value){0},
+                      width);
         }
         end_line(page);
     }
@@ -223,14 +91,48 @@ static void put_titles(struct page *page, const char *margin)
         put_rule(page, margin, box_width);
 }
 
+/* The facts of an untitled table are sentences and commands, which go on in the next line rather than be cut.
+ */
+static void put_wrapped(struct page *page, const struct slot *slot, const char *text)
+{
+    size_t start = 0;
+    for (const struct slot *earlier = page->slots.items; earlier < slot; earlier++)
+        start += earlier->width;
+    CLEANUP(text_vector_free) text_vector lines = {0};
+    width_wrap(text, slot->width - 1, &lines);
+    vector_each(line, &lines) {
+        if (line > lines.items) {
+            end_line(page);
+            page->blanks = start;
+        }
+        const struct value value = value_of_text(*line);
+        put_value(page, &value);
+    }
+}
+
+static void put_fitted(struct page *page, const struct slot *slot, struct value value)
+{
+    const bool wraps = page->table->untitled && slot == vector_last(&page->slots);
+    AUTO_FREE char *text = wraps ? width_escape(value.text, value.size) : fitting_cut(page, slot, &value);
+    value.text = text;
+    value.size = strlen(text);
+    if (wraps)
+        put_wrapped(page, slot, text);
+    else
+        put_cell(page, &value, slot->width, is_in_box(page, slot));
+}
+
 static void put_row(struct page *page, const struct row *row, const char *margin)
 {
     const bool is_detail = *margin && page->table->nesting == NEST_DETAILS;
     fputs(margin, page->out);
     vector_each(slot, &page->slots) {
         const struct value value =
-            is_detail && slot->column->of_parent ? (struct value){0} : spell(page, slot, row);
-        put_cell(page, &value, slot->width, is_in_box(page, slot));
+            is_detail && slot->column->of_parent ? (struct value){0} : page_spell(page, slot, row);
+        if (page->columns && value.size)
+            put_fitted(page, slot, value);
+        else
+            put_cell(page, &value, slot->width, is_in_box(page, slot));
     }
     end_line(page);
 }
@@ -238,7 +140,7 @@ static void put_row(struct page *page, const struct row *row, const char *margin
 static void put_entry(struct page *page, const struct row *row)
 {
     const enum nesting nesting = page->table->nesting;
-    const char *margin = nesting == NEST_IMAGES ? "\t" : "  ";
+    const char *margin = page_nested_margin(page);
     vector_each(nested, &row->above)
         put_row(page, nested, margin);
     put_row(page, row, "");
@@ -250,31 +152,56 @@ static void put_entry(struct page *page, const struct row *row)
         put_rule(page, "", CALL_RULE_WIDTH);
 }
 
+/* The line has been escaped. */
+static void put_sentence(struct page *page, const char *line)
+{
+    CLEANUP(text_vector_free) text_vector parts = {0};
+    if (page->columns)
+        width_wrap(line, page->columns, &parts);
+    else
+        vector_push(&parts, text_copy(line));
+    vector_each(part, &parts)
+        fprintf(page->out, "%s\n", *part);
+}
+
 static void put_heading(struct page *page)
 {
     if (page->table->layout->no_header || page->table->untitled)
         return;
     CLEANUP(text_vector_free) text_vector lines = {0};
     heading_lines(page->table->profile, &lines);
+    vector_each(caption, &page->table->captions)
+        vector_push(&lines, escape_copy(ESCAPE_TERMINAL, *caption));
     vector_each(line, &lines)
-        fprintf(page->out, "%s\n", *line);
-    vector_each(caption, &page->table->captions) {
-        escape_text(page->out, ESCAPE_TERMINAL, *caption);
-        end_line(page);
-    }
+        put_sentence(page, *line);
 }
 
 void table_write_text(const struct table *table, FILE *out)
 {
-    struct page page = {
-        .table = table, .out = out, .address_digits = 8, .colour = terminal_wants_colour(out)};
-    place_slots(&page);
-    measure(&page);
+    table_lines lines = {0};
+    page_list_lines(table, &lines);
+    CLEANUP(page_free) struct page page;
+    page_init(&page, table, &lines);
+    fitting_narrow(&page, &lines);
+    vector_free(&lines);
+    page.out = out;
+    page.colour = terminal_wants_colour(out);
     put_heading(&page);
     put_titles(&page, "");
     if (table->nesting == NEST_CALLS)
         put_rule(&page, "", CALL_RULE_WIDTH);
     for (size_t i = 0; i < table->rows.count && !ferror(out); i++)
         put_entry(&page, &table->rows.items[i]);
-    vector_free(&page.slots);
+}
+
+void table_write_lines(const struct table *table, const table_lines *measured, const table_lines *shown,
+                       FILE *out)
+{
+    CLEANUP(page_free) struct page page;
+    page_init(&page, table, measured);
+    fitting_narrow(&page, measured);
+    page.out = out;
+    put_titles(&page, "");
+    vector_each(line, shown)
+        put_row(&page, line->row, line->is_nested ? page_nested_margin(&page) : "");
 }

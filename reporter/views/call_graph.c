@@ -1,4 +1,5 @@
 /* Each function between its callers and its callees, in OProfile's blocks: -c. */
+#include "reporter/views/call_graph.h"
 #include "profile/sums/call_tree.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
@@ -26,7 +27,8 @@ static void count_arc(struct table *table, struct graph *graph, uint32_t caller,
     arc->last_counted = cell;
 }
 
-static void count_arcs(struct table *table, struct graph *graph)
+/* With a function other than NO_ID, counts only the arcs that start or end in it. */
+static void count_arcs(struct table *table, struct graph *graph, uint32_t function)
 {
     const struct profile *profile = table->profile;
     CLEANUP(id_vector_free) id_vector stack = {0};
@@ -35,7 +37,7 @@ static void count_arcs(struct table *table, struct graph *graph)
         uint32_t caller = stack_is_cut(profile->nodes.items[cell->node].end) ? CUT_FUNCTION : NO_ID;
         vector_each(position, &stack) {
             const uint32_t callee = profile->positions.items[*position].function;
-            if (caller != NO_ID)
+            if (caller != NO_ID && (function == NO_ID || caller == function || callee == function))
                 count_arc(table, graph, caller, callee, cell);
             caller = callee;
         }
@@ -53,12 +55,6 @@ static struct row *add_function(struct table *table, row_vector *rows, const str
     return row;
 }
 
-static struct row *entry_of(struct table *table, uint32_t function)
-{
-    const struct tally *functions = &table->tallies[0];
-    return &table->rows.items[tally_find(functions, function) - functions->rows.items];
-}
-
 /* Hottest first, each as a share of them all. */
 static void arrange_neighbours(struct table *table, row_vector *rows)
 {
@@ -70,23 +66,33 @@ static void arrange_neighbours(struct table *table, row_vector *rows)
     table_sort(table, rows);
 }
 
-static void build(struct table *table)
+static void add_entries(struct table *table, uint32_t function, struct id_map *entries)
 {
-    table->nesting = NEST_CALLS;
     tally_stacks(&table->tallies[0], table->profile, tally_by_function, NULL);
     vector_each(counted, &table->tallies[0].rows) {
+        if (function != NO_ID && counted->key != function)
+            continue;
+        id_map_put(entries, counted->key, (uint32_t)table->rows.count);
         struct row *row = add_function(table, &table->rows, counted->self, (uint32_t)counted->key);
         row->total = counted->total;
         if (table->layout->is_text)
             add_function(table, &row->below, counted->self, (uint32_t)counted->key)->label = " [self]";
     }
+}
 
+void call_graph_build_entry(struct table *table, uint32_t function)
+{
+    table->nesting = NEST_CALLS;
+    CLEANUP(id_map_free) struct id_map entries = {0};
+    add_entries(table, function, &entries);
     struct graph graph = {0};
-    count_arcs(table, &graph);
+    count_arcs(table, &graph, function);
     vector_each(arc, &graph.arcs) {
-        add_function(table, &entry_of(table, arc->callee)->above, arc->amounts, arc->caller);
-        if (arc->caller != CUT_FUNCTION)
-            add_function(table, &entry_of(table, arc->caller)->below, arc->amounts, arc->callee);
+        const uint32_t callee = id_map_get(&entries, arc->callee), caller = id_map_get(&entries, arc->caller);
+        if (callee != NO_ID)
+            add_function(table, &table->rows.items[callee].above, arc->amounts, arc->caller);
+        if (caller != NO_ID)
+            add_function(table, &table->rows.items[caller].below, arc->amounts, arc->callee);
     }
     vector_free(&graph.arcs);
     id_map_free(&graph.by_ends);
@@ -105,6 +111,11 @@ static void build(struct table *table)
     columns_add_image(table, columns_need_image(table) ? "image name" : NULL);
     columns_add_symbol(table);
     columns_add_address(table);
+}
+
+static void build(struct table *table)
+{
+    call_graph_build_entry(table, NO_ID);
 }
 
 const struct view call_graph_view = {"-c", build, KEEP_STACKS, NAME_FUNCTIONS, true};

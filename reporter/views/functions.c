@@ -1,4 +1,5 @@
 /* Functions, and functions with their sampled addresses: -l and -d. */
+#include "profile/model/function_names.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 
@@ -124,6 +125,7 @@ static void write_inline_chain(const struct spot *spot, struct json *json)
         const struct position *position = &profile->positions.items[location->first_position + i];
         json_object_begin(json, NULL);
         json_text(json, "symbol", profile->functions.items[position->function].name);
+        json_text(json, "short_symbol", profile_short_name(profile, position->function));
         json_text(json, "file", position->file == NO_ID ? NULL : profile->files.items[position->file].path);
         json_unsigned(json, "line", position->line);
         json_object_end(json);

@@ -22,7 +22,11 @@ static void add_node(struct table *table, const struct call_node *node, enum cal
     struct row *row = table_add_row(&table->rows, self, total);
     if (node->function != CUT_FUNCTION)
         table_describe_function(table, table->profile, row, node->function);
-    row->symbol = call_node_name(table->profile, node);
+    else
+        row->symbol = CUT_NAME;
+    /* Unnamed frames in a row are folded too, but may well be different functions. */
+    if (node->recursive)
+        row->label = table->profile->functions.items[node->function].unknown ? " [repeated]" : " [recursive]";
     row->inlined = node->inlined;
     row->depth = node->depth;
 }
@@ -32,7 +36,7 @@ static void build(struct table *table, enum call_direction direction)
     const struct layout *layout = table->layout;
     const bool usual = layout->threshold < 0 && layout->is_text;
     CLEANUP(call_tree_free) struct call_tree tree = {0};
-    call_tree_build(&tree, table->profile, direction);
+    (layout->folds_trees ? call_tree_build_folded : call_tree_build)(&tree, table->profile, direction);
     size_t pruned = 0;
     uint32_t id = tree.nodes.items[0].first_child;
     while (id != NO_ID && (!layout->limit || table->rows.count < layout->limit)) {

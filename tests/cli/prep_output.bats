@@ -23,13 +23,13 @@ sample 1 main;caf\xe9\x20[u8\x3b\x204]
 END
 }
 
-@test "CSV has JSON's keys" {
+@test "CSV has JSON's keys, apart from short_symbol" {
     shows -l --format csv <<'END'
 samples,weight,percent,low,high,image,image_path,application,symbol,inlined,address
 750,750000000,75.0000,72.2240,77.5847,app,app,app,hot,false,0x1000
 250,250000000,25.0000,22.4153,27.7760,libw.so,libw.so,app,work,false,0x1100
 END
-    equals "$(query '.rows[0] | keys_unsorted | join(",")' -l)" "\"$(head -1 actual)\""
+    equals "$(query '.rows[0] | del(.short_symbol) | keys_unsorted | join(",")' -l)" "\"$(head -1 actual)\""
     printf 'event a\nevent b\nsample 1 f\n' | made
     contains "$(prep -l --format csv)" "a:samples,b:samples,a:weight,b:weight"
 }
