@@ -1,6 +1,7 @@
 #include "reporter/formats.h"
 
 #include "base/options.h"
+#include "reporter/compare/markdown.h"
 #include "reporter/export/export.h"
 
 /* Gives a writer that needs only its subject the type of its place in the table. */
@@ -21,7 +22,8 @@ ADAPTER(write_callgrind, callgrind_write, struct profile *, const char *)
 ADAPTER(write_firefox, firefox_write, struct profile *, const char *)
 
 static const struct format formats[] = {
-    {"text", .write_table = write_text},
+    {"text", .write_table = write_text, .is_text = true},
+    {"markdown", .write_table = markdown_write, .is_text = true},
     {"json", .write_table = table_write_json},
     {"csv", .write_table = write_csv},
     {"folded", .prepare = folded_prepare, write_folded, .first_event_only = true},

@@ -6,6 +6,7 @@
 struct format {
     const char *name;
     void (*write_table)(const struct table *table, const struct quality *quality, FILE *out);
+    bool is_text; /* the table is for people */
 
     /* An export has these instead. write_comparison is NULL where it cannot hold one. */
     void (*prepare)(struct profile_request *request);

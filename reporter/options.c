@@ -126,9 +126,6 @@ static const struct option_row view_options[] = {
      option_flag, SETTING(browse)},
     {0, "diff", NULL, "compare OLD with NEW, by default the previous recording with the current", option_flag,
      SETTING(diff)},
-    {0, "fail-over", "PERCENT",
-     "exit 3 if the total grew by more, beyond noise (needs prec --repeat or --simulate)", option_percent,
-     SETTING(fail_over)},
     {0, "follow", "[=INTERVAL]", "refresh the view while the recording grows (default: every second)",
      set_interval, SETTING(follow_ns)},
     {0, "window", "TIME",
@@ -158,7 +155,7 @@ static const struct option_row layout_options[] = {
 
 static const struct option_row output_options[] = {
     {0, "format", "FORMAT",
-     "text, json or csv for the view; folded, svg, html, pprof, callgrind or firefox for the "
+     "text, markdown, json or csv for the view; folded, svg, html, pprof, callgrind or firefox for the "
      "whole profile",
      set_format, SETTING(format)},
     {'o', "output-file", "FILE", "write there and not to stdout", option_text, SETTING(output)},
@@ -193,6 +190,7 @@ struct error *options_read(struct settings *settings, int argc, char **argv, str
 {
     const struct option_group groups[] = {
         {"Views", view_options, settings},
+        {"Comparing", diff_option_rows, &settings->diff_options},
         {"Rows and columns", layout_options, &settings->layout},
         {"Samples and names", profile_request_options, &settings->request},
         {"Output", output_options, settings},

@@ -42,13 +42,13 @@ int main(int argc, char **argv)
     if (error)
         return terminal_fail(error, STATUS_WRONG_CALL);
 
-    bool grew = false;
+    enum exit_status status = STATUS_OK;
     if (settings.answered)
         error = output_close(NULL, stdout);
     else if (settings.archive)
         error = archive(&settings);
     else if (settings.diff)
-        error = comparing_run(&settings, &grew);
+        error = comparing_report(&settings, &status);
     else if (settings.browse)
         error = follow_browse(&settings);
     else if (settings.follow_ns)
@@ -57,5 +57,5 @@ int main(int argc, char **argv)
         error = report(&settings);
     if (error)
         return terminal_fail(error, STATUS_FAILED);
-    return grew ? STATUS_GREW : STATUS_OK;
+    return (int)status;
 }

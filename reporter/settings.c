@@ -4,6 +4,7 @@
 #include "listing/screen_width.h"
 #include "profile/narrow/request_options.h"
 #include "reporter/browse/browse.h"
+#include "reporter/comparing.h"
 #include "reporter/options.h"
 #include "reporter/output.h"
 
@@ -45,37 +46,12 @@ static struct error *read_operands(struct settings *settings, const struct opera
     return NULL;
 }
 
-/* Without braces, the first recording is the old side and the second the new. */
-static struct error *choose_sides(struct settings *settings)
-{
-    size_t recordings = 0, shared = 0;
-    vector_each(word, &settings->request.operands) {
-        if (!profile_operand_is_recording(*word)) {
-            settings->request.operands.items[shared++] = *word;
-            continue;
-        }
-        if (recordings == SIDE_COUNT)
-            return error_new(
-                "--diff takes two recordings. To merge several on a side, write { A B } { C D }");
-        vector_push(&settings->sides[recordings], *word);
-        recordings++;
-    }
-    settings->request.operands.count = shared;
-    if (!recordings)
-        vector_push(&settings->sides[SIDE_OLD], "session:previous");
-    return NULL;
-}
-
 static struct error *check_comparison(struct settings *settings)
 {
     if (!settings->sides[SIDE_OLD].count)
-        TRY(choose_sides(settings));
-    if (settings->view != &functions_view && settings->view != &lines_view)
-        return error_new("%s cannot be compared. Compare functions, or lines with --lines",
-                         settings->view->option);
-    if (!settings->format->write_table && !settings->format->write_comparison)
-        return error_new("--format %s cannot hold a comparison. Use text, json, csv, svg or html",
-                         settings->format->name);
+        TRY(error_advise(sides_take_recordings(&settings->request, settings->sides),
+                         "To merge several on a side, write { A B } { C D }"));
+    TRY(comparing_check(settings));
     for (size_t side = 0; side < SIDE_COUNT; side++) {
         const struct profile_request request = {
             .operands = {settings->sides[side].items, settings->sides[side].count, 0}};
@@ -102,8 +78,7 @@ static struct error *check_browsing(const struct settings *settings)
 static struct error *check_mix(const struct settings *settings)
 {
     const bool to_stdout = output_is_stdout(settings->archive ?: settings->output);
-    if (settings->fail_over >= 0 && !settings->diff)
-        return error_new("--fail-over judges a comparison. Add --diff");
+    TRY(diff_options_check(&settings->diff_options, settings->diff));
     if (settings->window_ns && !settings->follow_ns && !settings->browse)
         return error_new(
             "--window goes with --follow. To see the end of a recording once, write time:-10s..");
@@ -163,7 +138,7 @@ void settings_fit_screen(struct settings *settings)
 
 struct error *settings_parse(struct settings *settings, int argc, char **argv)
 {
-    *settings = (struct settings){.layout.threshold = -1, .format = format_text, .fail_over = -1};
+    *settings = (struct settings){.layout.threshold = -1, .format = format_text};
     struct operands operands;
     TRY(options_read(settings, argc, argv, &operands));
     settings->answered = operands.answered;
@@ -171,9 +146,9 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
         return NULL;
     TRY(read_operands(settings, &operands));
     settings->view = settings->view ?: implied_view(settings);
-    settings->layout.is_text = settings->format == format_text;
-    settings->on_screen =
-        settings->layout.is_text && output_is_stdout(settings->output) && terminal_is_interactive(stdout);
+    settings->layout.is_text = settings->format->is_text;
+    settings->on_screen = settings->format == format_text && output_is_stdout(settings->output) &&
+                          terminal_is_interactive(stdout);
     settings_fit_screen(settings);
     if (settings->browse)
         TRY(check_browsing(settings));

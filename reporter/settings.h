@@ -1,6 +1,7 @@
 /* prep's command line. */
 #pragma once
 
+#include "profile/compare/sides.h"
 #include "reporter/compare/diff_options.h"
 #include "reporter/formats.h"
 #include "reporter/views/views.h"
@@ -13,8 +14,6 @@ enum exit_status {
     STATUS_UNDECIDED = 4, /* --strict */
 };
 
-typedef VECTOR(const char *) operand_vector;
-
 struct settings {
     struct profile_request request; /* in a comparison, its operands are those that both sides share */
     struct layout layout;
@@ -26,7 +25,7 @@ struct settings {
     char *screen_notice; /* what was left out to fit it, or NULL */
 
     bool diff;
-    operand_vector sides[SIDE_COUNT];
+    side_operands sides[SIDE_COUNT];
     struct diff_options diff_options;
     double fail_over; /* percent; negative if none was given */
 

@@ -74,12 +74,13 @@ END
     touch -d '2 minutes ago' two.c two
     prec ./two
     program two.c 100 300
+    rm prec_data/current.prec.images/*.src
     sed -i '1i // a new first line' two.c
     gcc -O2 -g -o two two.c
     prec ./two
     equals "$(query '[.rows[] | select(.new.percent[0] > 10) | [.line, .verdict, .old.percent[0] > 30]]' \
         --diff --lines)" '[[8,"more",true],[6,"same",true]]'
-    contains "$(<stderr)" "prep --archive"
+    contains "$(<stderr)" "paired by their distance"
 }
 
 frames_reach() {
