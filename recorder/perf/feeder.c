@@ -136,7 +136,10 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         pipeline_throttle(pipeline);
         break;
     case PERF_RECORD_KSYMBOL:
-        pipeline_kernel_changed(pipeline);
+        pipeline_kernel_code(
+            pipeline,
+            &(struct name_record){parsed->symbol.address, parsed->symbol.size, .text = parsed->symbol.name},
+            parsed->symbol.is_removed);
         break;
     default:
         break;

@@ -38,7 +38,7 @@ IGNORED(pipeline_map, uint32_t pid, const struct mapping_report *mapping)
 IGNORED(pipeline_lose_side_band, uint64_t count)
 IGNORED(pipeline_advance, uint64_t time_ns)
 IGNORED(pipeline_throttle)
-IGNORED(pipeline_kernel_changed)
+IGNORED(pipeline_kernel_code, const struct name_record *code, bool is_removed)
 const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
 {
     return NULL;
