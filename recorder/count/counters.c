@@ -1,15 +1,19 @@
 #include "recorder/count/counters.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/host/host.h"
 
 #include <errno.h>
 #include <math.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* The counters of a hybrid CPU are read one after the other, so their times never quite add up. */
 #define WHOLE_SHARE 0.9999
+/* CPUs are started and read one after the other too. A greater gap than this is no such accident. */
+#define NOTABLE_GAP_NS (50 * NS_PER_MS)
 
 struct reading counter_reading(const struct event *event, const struct counter_value *values, size_t count)
 {
@@ -127,6 +131,22 @@ static struct reading take_reading(const struct counters *counters, size_t *next
     return reading;
 }
 
+static uint64_t enabled_ns(const struct counter *counter, bool since_mark)
+{
+    return counter->latest.enabled_ns - (since_mark ? counter->marked.enabled_ns : 0);
+}
+
+/* The kernel takes a CPU's counters away for good when it goes offline, and their clocks then stop. */
+static double share_present(const struct counters *counters, const struct counter *counter, bool since_mark,
+                            uint64_t longest_ns)
+{
+    const uint64_t own_ns = enabled_ns(counter, since_mark);
+    return counters->places.items[counter->place].breakdown == BREAKDOWN_CPU &&
+                   own_ns + NOTABLE_GAP_NS < longest_ns
+               ? (double)own_ns / (double)longest_ns
+               : 1;
+}
+
 void counters_tabulate(const struct counters *counters, bool since_mark, bool by_place, struct counts *counts)
 {
     const size_t first_place = counts->tables.count + 1;
@@ -139,9 +159,13 @@ void counters_tabulate(const struct counters *counters, bool since_mark, bool by
     struct count_table *total = &counts->tables.items[first_place - 1];
     for (size_t i = 0; i < counters->events->count; i++)
         total->of[i].share = 1;
+    uint64_t longest_ns = 0;
+    vector_each(counter, &counters->list)
+        longest_ns = MAX(longest_ns, enabled_ns(counter, since_mark));
     for (size_t next = 0; next < counters->list.count;) {
         const struct counter *counter = &counters->list.items[next];
-        const struct reading reading = take_reading(counters, &next, since_mark);
+        struct reading reading = take_reading(counters, &next, since_mark);
+        reading.share *= share_present(counters, counter, since_mark, longest_ns);
         if (by_place)
             counts->tables.items[first_place + counter->place].of[counter->event] = reading;
         struct reading *sum = &total->of[counter->event];
