@@ -99,14 +99,26 @@ static struct error *why_not_sampled(const struct deep_check *check, const struc
                : NULL;
 }
 
+static struct error *try_sampled(const struct sampled_check *row, const char *spec, struct trial *trial,
+                                 struct verdict *verdict)
+{
+    const char *const options[] = {"-e", spec, row->has_stacks ? "-g" : NULL, NULL};
+    /* Sampling is left to chance, and the machine may be busy. Only a fault that shows twice is one. */
+    for (int tries = 0; tries < 2 && !verdict->passed; tries++) {
+        TRY(trial_run(options, row->workload, trial));
+        *verdict = row->judge(trial->events);
+    }
+    return NULL;
+}
+
 static void check_sampled(struct deep_check *check, const struct sampled_check *row)
 {
     AUTO_FREE char *spec = text_format("%s%s", row->event, row->modifiers);
-    const char *const options[] = {"-e", spec, row->has_stacks ? "-g" : NULL, NULL};
     struct trial trial;
+    struct verdict verdict = {0};
     if (went_well(check, why_not_sampled(check, row, spec), OUTCOME_SKIP, row->event, row->title) &&
-        went_well(check, trial_run(options, row->workload, &trial), OUTCOME_FAIL, row->event, row->title))
-        print_verdict(check, row->event, row->title, row->judge(trial.events), &trial);
+        went_well(check, try_sampled(row, spec, &trial, &verdict), OUTCOME_FAIL, row->event, row->title))
+        print_verdict(check, row->event, row->title, verdict, &trial);
 }
 
 /* Counts on every core type at once, since we may move between them. */

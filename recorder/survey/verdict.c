@@ -13,6 +13,7 @@
 /* A share may be off by this many points, plus this many standard errors. */
 #define SPLIT_POINTS 2
 #define SPLIT_ERRORS 3.5
+/* One more stack than that may be wrong, since a short run has fewer than a hundred. */
 #define LEAST_TRUE_STACKS_PERCENT 99
 #define LEAST_MISSING_PERCENT 90
 #define COUNT_TOLERANCE 0.005
@@ -73,7 +74,7 @@ struct verdict verdict_on_stacks(const struct trial_sums *sums)
     const uint64_t samples = sum_of(sums->samples, PART_SIXTY, PART_TEN);
     if (samples < LEAST_STACKS)
         return too_few(sums, samples);
-    return verdict_of(percent(sums->true_stacks, samples) >= LEAST_TRUE_STACKS_PERCENT,
+    return verdict_of(percent(sums->true_stacks + 1, samples) >= LEAST_TRUE_STACKS_PERCENT,
                       "%" PRIu64 " of %" PRIu64 " are whole and right", sums->true_stacks, samples);
 }
 

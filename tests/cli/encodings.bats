@@ -96,6 +96,29 @@ big_little() {
     encodes PAPI_BR_MSP 'type 0, config 0x5'
 }
 
+@test "on every Intel and AMD model that libpfm4 has, a name that states a cache level gets that level or nothing" {
+    local generic='type 3, config 0x10000' none='no encoding on this machine' model
+    levels() {
+        local level1=$1 level2=$2 name
+        for model in "${@:3}"; do
+            force "$model"
+            for name in PAPI_L1_DCM L1D_CACHE_REFILL L1-dcache-misses; do encodes "$name" "$level1"; done
+            for name in PAPI_L2_TCM L2D_CACHE_REFILL; do encodes "$name" "$level2"; done
+        done
+    }
+    intel
+    levels 'type 4, config 0x151' 'type 4, config 0x2724' icl icx spr
+    levels 'type 4, config 0x151' 'type 4, config 0x3f24' hsw hsw_ep bdw bdw_ep skl skx clx
+    levels 'type 4, config 0x151' 'type 4, config 0xaa24' nhm nhm_ex wsm wsm_dp
+    levels 'type 4, config 0x151' "$none" snb snb_ep ivb ivb_ep
+    levels "$generic" "$none" netburst netburst_p ppro pii coreduo core atom slm glm tmt knc knl knm ix86arch
+    amd
+    levels "$generic" 'type 4, config 0x964' amd64_fam17h_zen{1,2} amd64_fam19h_zen{3,4}
+    levels "$generic" 'type 4, config 0x37e' amd64_k8_rev{b,c,d,e,f,g} amd64_fam10h_{barcelona,shanghai,istanbul} \
+        amd64_fam{11h_turion,12h_llano,14h_bobcat,15h_interlagos}
+    levels "$generic" "$none" amd64_k7 amd64_fam16h
+}
+
 @test "Zen 2's names, and no last-level event where its cores have none" {
     amd
     force amd64_fam17h_zen2

@@ -146,6 +146,58 @@ events() { prep --format json 2>/dev/null | jq -c '[.events[].name]'; }
     [[ $output =~ attach\ +$answer ]]
 }
 
+@test "--check=deep passes here, and leaves nothing behind" {
+    forgo_leak_check
+    mkdir scratch
+    TMPDIR=$PWD/scratch run -0 prec --check=deep
+    [[ $output =~ ^prec\ [0-9.]+\ on\ Linux.*software\ events ]]
+    [[ $output =~ pass\ +ptrace-clock\ +CPU\ split.*pass\ +ptrace-clock\ +whole\ stacks.*\ 0\ failed ]]
+    if perf_probe user >/dev/null; then
+        [[ $output =~ pass\ +cpu-clock\ +CPU\ split.*pass\ +page-faults ]]
+    fi
+    equals "$(ls -A scratch)" ''
+    run -125 prec --check=shallow
+    contains "$output" 'only =deep'
+}
+
+# Its cycles count page faults, and its instructions and cache misses count nanoseconds.
+@test "--check=deep fails each event of a PMU that lies" {
+    needs_perf
+    forgo_leak_check
+    local lies=(events/cpu_cycles=config=2 events/inst_retired=config=0 events/l1d_cache_refill=config=0)
+    made_up_pmu armv8_big 1 cpus=0-4095 "${lies[@]}"
+    made_up_pmu armv8_little 1 cpus=4096 "${lies[@]}"
+    run -1 without_perf --ptrace env PATH=/nowhere "$PREC_BUILD/bin/prec" --check=deep
+    contains "$output" '0 passed, 0 failed'
+    run -1 env PATH=/nowhere "$PREC_BUILD/bin/prec" --check=deep
+    [[ $output =~ FAIL\ +instructions\ +instruction\ count\ +[0-9,]+\;\ truth\ 10,000,000 ]]
+    [[ $output =~ FAIL\ +cycles\ +CPU\ split.*FAIL\ +cache-misses\ +cache\ loop\ +[3-6][0-9]\.[0-9]% ]]
+    [[ $output =~ pass\ +cpu-clock\ +CPU\ split.*bug\ report ]]
+}
+
+@test "children that live for half a period get as many samples as equal work in their parent" {
+    needs_perf
+    workload brood
+    prec -e cpu-clock -g ./brood 1500 500
+    local share
+    share=$(prep --format folded 2>/dev/null |
+        awk '/child_work/ { children += $NF } /parent_work/ { parent += $NF } END { print 100 * children / (children + parent) }')
+    between "$share" 43 57
+    between "$(prep --format json 2>/dev/null | jq '.events[0] | .weight / .samples')" 1003009 1003009
+}
+
+@test "BPF programs that follow each other at one address keep their own names" {
+    needs_root
+    needs_perf kernel
+    workload bpf_programs
+    ./bpf_programs 1 || skip "BPF programs cannot be loaded here"
+    [[ $(cat /proc/sys/net/core/bpf_jit_kallsyms) == 1 ]] || skip "the kernel does not name BPF programs"
+    prec -e cpu-clock ./bpf_programs 150
+    samples_of() { prep -l --format json 2>/dev/null | jq "[.rows[] | select(.symbol | test(\"^bpf_prog_.*_$1$\")).samples[0]] | add // 0"; }
+    between "$(samples_of first)" 50 1000
+    between "$(samples_of second) / $(samples_of first)" 0.5 2
+}
+
 @test "native: cycles are the default, and find the hot function" {
     needs_perf cycles
     example
