@@ -5,6 +5,7 @@
 #include "recorder/events/diagnose.h"
 #include "recorder/events/rate.h"
 #include "recorder/host/procfs.h"
+#include "recorder/interpreters/preempter.h"
 #include "recorder/perf/attr.h"
 #include "recorder/perf/drain.h"
 #include "recorder/perf/guests.h"
@@ -39,6 +40,7 @@ struct sampler {
     struct drain *drain;
     struct queue queue;
     struct feeder feeder;
+    struct preempter *preempter;
 
     uint64_t next_inspection_ns;
     struct hotplug hotplug;
@@ -184,6 +186,8 @@ static struct error *adopt(struct sampler *sampler, struct open_event opened, st
     if (!open_events_add(&sampler->open, opened) ||
         !drain_connect(sampler->drain, opened.fd, place.cpu_index, opened.role == ROLE_SIDE_BAND))
         return errno == ESRCH ? NULL : error_system(errno, "cannot connect %s to its ring", event->name);
+    if (opened.role != ROLE_SIDE_BAND)
+        preempter_add_event(sampler->preempter, opened.fd, opened.cpu);
     return NULL;
 }
 
@@ -312,6 +316,9 @@ static struct error *start(struct sampler *sampler, text_vector *notices)
     TRY(open_rings(sampler, notices));
     make_sample_attr(sampler);
     prepare_feeder(sampler);
+    sampler->preempter =
+        preempter_new(pipeline_interpreters(sampler->feeder.pipeline), &sampler->request.target->online_cpus,
+                      sampler->feeder.clock_offset_ns);
     /* Among many busy threads, an equal share of the CPU is too little to keep up with them. Only the
      * privileged are granted more. */
     setpriority(PRIO_PROCESS, 0, SAMPLER_NICENESS);
@@ -346,6 +353,7 @@ static void reopen_returned_cpus(struct sampler *sampler)
     for (size_t i = 0; i < sampler->hotplug.sentinels.count; i++) {
         if (!hotplug_has_returned(&sampler->hotplug, i))
             continue;
+        preempter_remove_cpu(sampler->preempter, sampler->hotplug.sentinels.items[i].cpu);
         open_events_retire_cpu(&sampler->open, sampler->hotplug.sentinels.items[i].cpu);
         struct error *error = open_at(sampler, (struct place){whole_cpus(sampler->request.target), i});
         AUTO_FREE char *note =
@@ -384,6 +392,7 @@ static struct error *work(struct sample_source *source)
 
 static void sampler_free(struct sampler *sampler)
 {
+    preempter_free(sampler->preempter);
     open_events_free(&sampler->open);
     hotplug_free(&sampler->hotplug);
     drain_close(sampler->drain);
