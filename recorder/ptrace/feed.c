@@ -1,6 +1,7 @@
 #include "recorder/ptrace/feed.h"
 
-#include "base/quantity.h"
+#include "base/clock.h"
+#include "base/terminal.h"
 #include "recorder/unwind/architecture.h"
 
 #include <errno.h>
@@ -18,22 +19,19 @@ enum message_kind {
     MESSAGE_MAP,
     MESSAGE_SAMPLE,
     MESSAGE_NOTE,
-    MESSAGE_COMMAND_EXIT,
+    MESSAGE_WARNING,
 };
 
 /* It is followed by a text, or by a sample's registers, chain and stack. */
 struct message {
     enum message_kind kind;
     size_t size; /* with what follows */
+    uint64_t time_ns;
     struct task_id task;
     union {
         struct task_id parent;
         struct mapping_report mapping;
         struct raw_sample sample;
-        struct {
-            int status;
-            struct rusage usage;
-        } exit;
     };
 };
 
@@ -68,6 +66,7 @@ static void put(struct feed *feed, struct message message, const struct part *pa
     message.size += -message.size % ALIGNMENT;
 
     pthread_mutex_lock(&feed->lock);
+    message.time_ns = clock_ns(CLOCK_MONOTONIC);
     const size_t before = feed->queued.count;
     if (message.kind == MESSAGE_SAMPLE && before > MOST_QUEUED_BYTES) {
         feed->lost_samples++;
@@ -79,7 +78,10 @@ static void put(struct feed *feed, struct message message, const struct part *pa
         vector_resize(&feed->queued, before + message.size);
     }
     pthread_mutex_unlock(&feed->lock);
-    if (before < WAKING_BYTES && before + message.size >= WAKING_BYTES)
+    /* The main thread reads more of /proc for a new task, which must still be there by then. */
+    const bool is_urgent =
+        message.kind == MESSAGE_FORK || message.kind == MESSAGE_EXEC || message.kind == MESSAGE_EXIT;
+    if (is_urgent || (before < WAKING_BYTES && before + message.size >= WAKING_BYTES))
         feed_wake(feed);
 }
 
@@ -129,10 +131,9 @@ void feed_note(struct feed *feed, const char *text)
     put_text(feed, (struct message){.kind = MESSAGE_NOTE}, text);
 }
 
-void feed_command_exit(struct feed *feed, int wait_status, const struct rusage *usage)
+void feed_warning(struct feed *feed, const char *text)
 {
-    put(feed, (struct message){.kind = MESSAGE_COMMAND_EXIT, .exit = {wait_status, *usage}}, NULL, 0);
-    feed_wake(feed);
+    put_text(feed, (struct message){.kind = MESSAGE_WARNING}, text);
 }
 
 static void deliver_sample(struct pipeline *pipeline, struct raw_sample *sample, const uint64_t *words)
@@ -146,9 +147,10 @@ static void deliver_sample(struct pipeline *pipeline, struct raw_sample *sample,
     pipeline_sample(pipeline, sample);
 }
 
-static void deliver(struct message *message, struct pipeline *pipeline, struct launch *launch)
+static void deliver(struct message *message, struct pipeline *pipeline)
 {
     const void *rest = message + 1;
+    pipeline_advance(pipeline, message->time_ns);
     switch (message->kind) {
     case MESSAGE_FORK:
         pipeline_fork(pipeline, message->parent, message->task);
@@ -167,24 +169,26 @@ static void deliver(struct message *message, struct pipeline *pipeline, struct l
         pipeline_map(pipeline, message->task.pid, &message->mapping);
         break;
     case MESSAGE_SAMPLE:
+        if (!message->sample.time_ns)
+            message->sample.time_ns = message->time_ns;
         deliver_sample(pipeline, &message->sample, rest);
         break;
     case MESSAGE_NOTE:
         pipeline_note(pipeline, rest);
         break;
-    case MESSAGE_COMMAND_EXIT:
-        /* A command that could not be run already has its status. */
-        if (!launch->exited)
-            launch_note_exit(launch, message->exit.status, &message->exit.usage);
+    case MESSAGE_WARNING:
+        terminal_say("%s", (const char *)rest);
+        pipeline_note(pipeline, rest);
         break;
     }
 }
 
-void feed_deliver(struct feed *feed, struct pipeline *pipeline, struct launch *launch)
+void feed_deliver(struct feed *feed, struct pipeline *pipeline)
 {
     eventfd_t wakings;
     eventfd_read(feed->fd, &wakings);
     pthread_mutex_lock(&feed->lock);
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     const byte_buffer taken = feed->queued;
     feed->queued = feed->taken;
     feed->queued.count = 0;
@@ -195,7 +199,8 @@ void feed_deliver(struct feed *feed, struct pipeline *pipeline, struct launch *l
 
     for (size_t at = 0; at < taken.count;) {
         struct message *message = (void *)(taken.items + at);
-        deliver(message, pipeline, launch);
+        deliver(message, pipeline);
         at += message->size;
     }
+    pipeline_advance(pipeline, now_ns);
 }

@@ -7,11 +7,11 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/param.h>
 
-/* After a refresh, there is none for this many times as long as it took. */
-#define REFRESH_REST 20
-#define MOST_REST_NS (100 * NS_PER_MS)
+/* Each kind of rereading may use 1/30 of the time, so it waits 30 times its duration before the next. */
+#define REST_FACTOR 30
+#define MOST_CREDIT_NS (100 * NS_PER_MS)
 
 static const struct mapping_report *find(const struct maps *maps, uint64_t address)
 {
@@ -49,13 +49,30 @@ static void adopt(struct maps *maps, struct maps *current, struct feed *feed)
     if (has_news)
         feed_wake(feed);
     maps_forget(maps);
-    *maps = *current;
+    maps->text = current->text;
+    maps->mappings = current->mappings;
 }
 
-void maps_read(struct maps *maps, pid_t tid, struct feed *feed)
+bool maps_read_program(struct maps *maps, const char *executable, struct feed *feed)
 {
-    struct maps current = read_current(maps->pid, tid);
-    adopt(maps, &current, feed);
+    struct maps current = read_current(maps->pid, (pid_t)maps->pid);
+    /* The pipeline takes the first mapping after an exec for the executable's. */
+    vector_each(mapping, &current.mappings) {
+        if (strcmp(mapping->path, executable) == 0) {
+            feed_map(feed, maps->pid, mapping);
+            adopt(maps, &current, feed);
+            return true;
+        }
+    }
+    maps_forget(&current);
+    return false;
+}
+
+/* Given the calling thread's CPU time before a reading. A few readings may follow each other at once. */
+static void take_rest(uint64_t *next_ns, uint64_t start_cpu_ns)
+{
+    *next_ns = MAX(*next_ns, clock_ns(CLOCK_MONOTONIC) - MOST_CREDIT_NS) +
+               (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns) * REST_FACTOR;
 }
 
 static bool is_in_place(const struct mapping_report *mapping, pid_t tid)
@@ -67,26 +84,34 @@ static bool is_in_place(const struct mapping_report *mapping, pid_t tid)
     return path && strcmp(path, mapping->path) == 0;
 }
 
-void maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
+bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
 {
     const struct mapping_report *mapping = find(maps, address);
-    if (!mapping || !is_in_place(mapping, tid))
-        maps_read(maps, tid, feed);
+    if (mapping && is_in_place(mapping, tid))
+        return true;
+    if (clock_ns(CLOCK_MONOTONIC) < maps->next_check_ns)
+        return false;
+    const uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct maps current = read_current(maps->pid, tid);
+    adopt(maps, &current, feed);
+    take_rest(&maps->next_check_ns, start_cpu_ns);
+    return true;
 }
 
 void maps_refresh(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
 {
-    const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    if (!maps->may_be_stale || start_ns < maps->next_refresh_ns)
+    if (!maps->may_be_stale || clock_ns(CLOCK_MONOTONIC) < maps->next_refresh_ns)
         return;
+    const uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct maps current = read_current(maps->pid, tid);
     /* If the sample's own mapping has gone since, these maps are too new for it. */
-    if (is_same(find(maps, address), find(&current, address)))
+    if (is_same(find(maps, address), find(&current, address))) {
+        maps->may_be_stale = false;
         adopt(maps, &current, feed);
-    else
+    } else {
         maps_forget(&current);
-    const uint64_t end_ns = clock_ns(CLOCK_MONOTONIC), rest_ns = (end_ns - start_ns) * REFRESH_REST;
-    maps->next_refresh_ns = end_ns + (rest_ns < MOST_REST_NS ? rest_ns : MOST_REST_NS);
+    }
+    take_rest(&maps->next_refresh_ns, start_cpu_ns);
 }
 
 void maps_forget(struct maps *maps)

@@ -1,4 +1,4 @@
-/* Any other processor: where the thread is, which Linux 5.3 tells in the same way for all. */
+/* For any other processor, only the instruction and stack pointers are read. That needs Linux 5.3. */
 #include "recorder/ptrace/cpu.h"
 
 #if !HAS_DWARF_WALKER
@@ -14,17 +14,6 @@ bool cpu_read(pid_t tid, struct cpu_state *state)
                                 .stack_pointer = info.stack_pointer,
                                 .is_32_bit = sizeof(void *) == 4};
     return true;
-}
-
-bool cpu_call_again(pid_t tid, const struct system_call *call)
-{
-    (void)tid, (void)call;
-    return false;
-}
-
-void cpu_end_call(pid_t tid, const struct system_call *call, uint64_t ip)
-{
-    (void)tid, (void)call, (void)ip;
 }
 
 #endif

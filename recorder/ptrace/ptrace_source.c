@@ -1,245 +1,182 @@
-/* The tracing thread sleeps in waitid, from which a timer's signal takes it at each period. */
+/* One thread takes the census, and keeps a sentry on each CPU where members are active. */
 #include "recorder/ptrace/ptrace_source.h"
 
 #include "base/clock.h"
-#include "base/terminal.h"
-#include "recorder/ptrace/suspend.h"
-#include "recorder/ptrace/tracer.h"
+#include "base/text.h"
+#include "recorder/ptrace/sentry.h"
+#include "recorder/ptrace/tick.h"
+#include "recorder/target/ptrace_permission.h"
+#include "recorder/target/scheduler.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <semaphore.h>
-#include <stdatomic.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/eventfd.h>
 
-#define TICK_SIGNAL SIGVTALRM
-/* Leaves a thread time to run between two stops. */
-#define LEAST_PERIOD_NS (100 * NS_PER_US)
-#define SHORTEST_SLICE_NS (100 * NS_PER_US)
-#define LONGEST_TICK_NS (50 * NS_PER_MS)
-/* An interrupted thread stops within microseconds, which is less than it takes to wake a sleeping tracer. */
-#define SPIN_NS (50 * NS_PER_US)
-/* Some programs ignore a short count, so a transfer gets this long to end. Its peer may never go on. */
-#define MOST_FINISHING_NS (2 * NS_PER_S)
-/* A thread in an uninterruptible sleep is not waited for longer. */
-#define MOST_LEAVING_NS NS_PER_S
+#define NOTABLE_UNSAMPLED_PERCENT 5
+#define NOTABLE_UNSAMPLED_NS (20 * NS_PER_MS)
+#define CENSUS_INTERVAL_NS (7 * NS_PER_MS)
+/* With up to this many CPUs, each gets a sentry from the start, so that the first ticks are not missed. */
+#define MOST_EAGER_CPUS 16
 
 struct ptrace_source {
     struct sample_source source;
     struct pipeline *pipeline;
-    struct launch *launch;
     struct feed feed;
-    struct suspend suspend;
-    struct sigaction original_tick_action, original_child_action;
+    struct family family;
+    struct census census;
+    struct sigaction original_child_action;
 
     pthread_t thread;
-    sem_t started;
-    struct error *start_error;
-    atomic_uint switches; /* of sampling, which is on while this is odd */
-    atomic_bool must_leave;
-
-    /* The tracing thread's own. */
-    struct tracer tracer;
-    timer_t timer;
+    int leave_fd;                     /* readable once the census thread is to end */
+    VECTOR(struct sentry *) sentries; /* by CPU; they are the census thread's */
 };
 
-static void ignore_tick(int signal)
+static void rouse(struct ptrace_source *self, uint32_t cpu)
 {
-    (void)signal;
+    if (cpu > CPU_MAX_NUMBER || !target_has_cpu(self->family.options.target, cpu))
+        return;
+    if (cpu >= self->sentries.count)
+        vector_resize(&self->sentries, cpu + 1);
+    if (!self->sentries.items[cpu])
+        self->sentries.items[cpu] = sentry_new(&self->census, cpu);
+    sentry_rouse(self->sentries.items[cpu]);
 }
 
-static struct error *make_timer(struct ptrace_source *self)
+static void rouse_eagerly(struct ptrace_source *self)
 {
-    sigset_t others;
-    sigfillset(&others);
-    sigdelset(&others, TICK_SIGNAL);
-    pthread_sigmask(SIG_SETMASK, &others, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
-    event._sigev_un._tid = gettid();
-    return timer_create(CLOCK_MONOTONIC, &event, &self->timer) == 0
-               ? NULL
-               : error_system(errno, "cannot make a timer for ptrace-clock");
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) <= MOST_EAGER_CPUS)
+        for (uint32_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+            if (CPU_ISSET(cpu, &allowed))
+                rouse(self, cpu);
 }
 
-/* From Linux 6.12, a thread with a short time slice gets a busy CPU as soon as it wakes. Samples then fall
- * when they are due, and not where the scheduler next gets a word in. Older kernels ignore the request. */
-static void ask_for_short_slice(void)
+/* A census falls halfway between two ticks, where it is in no sentry's way. False if it is time to leave. */
+static bool await_census(struct ptrace_source *self)
 {
-    /* struct sched_attr, which the headers of the kernel and the C library cannot both declare. */
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice_ns, deadline_ns, period_ns;
-    } attributes;
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.slice_ns = SHORTEST_SLICE_NS;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
-
-/* Returns the time of a tick that has just passed. */
-static uint64_t set_timer(struct ptrace_source *self, uint64_t period_ns)
-{
+    const struct tick halfway = {.period_ns = self->family.tick_ns, .phase_ns = self->family.tick_ns / 2};
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    const struct timespec period = {0, (long)(period_ns < LONGEST_TICK_NS ? period_ns : LONGEST_TICK_NS)};
-    timer_settime(self->timer, 0, &(struct itimerspec){period, period}, NULL);
-    return now_ns;
+    const uint64_t wait_ns = tick_after(&halfway, now_ns + CENSUS_INTERVAL_NS) - now_ns;
+    struct pollfd leave = {.fd = self->leave_fd, .events = POLLIN};
+    return ppoll(&leave, 1, &(struct timespec){.tv_nsec = (long)wait_ns}, NULL) <= 0;
 }
 
-static void serve_interrupted(struct tracer *tracer, size_t count)
-{
-    const uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
-    while (count && clock_ns(CLOCK_MONOTONIC) < end_ns)
-        count -= tracer_serve(tracer, false);
-}
-
-static void trace(struct ptrace_source *self)
-{
-    struct tracer *tracer = &self->tracer;
-    const uint64_t period_ns = tracer->sampler.options.period_ns;
-    unsigned switches = 0;
-    uint64_t due_ns = set_timer(self, LONGEST_TICK_NS);
-    while (!self->must_leave) {
-        if (switches != self->switches) {
-            switches = self->switches;
-            tracer->is_sampling = switches % 2;
-            sampler_start(&tracer->tracees);
-            due_ns = set_timer(self, tracer->is_sampling ? period_ns : LONGEST_TICK_NS) + period_ns;
-        }
-        const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if (!suspend_poll() && tracer->is_sampling && now_ns >= due_ns) {
-            due_ns += ((now_ns - due_ns) / period_ns + 1) * period_ns;
-            serve_interrupted(tracer, sampler_tick(&tracer->sampler, &tracer->tracees));
-        }
-        tracer_serve(tracer, true);
-    }
-}
-
-static void leave(struct tracer *tracer)
-{
-    tracer->is_sampling = false;
-    const uint64_t finish_ns = clock_ns(CLOCK_MONOTONIC) + MOST_FINISHING_NS;
-    while (tracer_is_transferring(tracer) && clock_ns(CLOCK_MONOTONIC) < finish_ns)
-        tracer_serve(tracer, true);
-    tracer_leave(tracer);
-    const uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MOST_LEAVING_NS;
-    while (!tracer_can_let_go(tracer) && clock_ns(CLOCK_MONOTONIC) < end_ns)
-        tracer_serve(tracer, true);
-}
-
-/* The kernel lets go of a thread's tracees when it ends. Unlike PTRACE_DETACH, that wakes no sleeper. */
-static void *run_tracer(void *argument)
+static void *run_census(void *argument)
 {
     struct ptrace_source *self = argument;
-    struct error *error = make_timer(self);
-    const bool has_timer = !error;
-    if (has_timer)
-        error = tracer_attach(&self->tracer);
-    self->start_error = error;
-    sem_post(&self->started);
-    if (!error) {
-        ask_for_short_slice();
-        trace(self);
-        leave(&self->tracer);
+    scheduler_ask_for_short_slice();
+    rouse_eagerly(self);
+    CLEANUP(id_vector_free) id_vector cpus = {0};
+    while (await_census(self)) {
+        census_take(&self->census);
+        cpus.count = 0;
+        if (self->family.is_sampling)
+            family_list_cpus(&self->family, &cpus);
+        vector_each(cpu, &cpus)
+            rouse(self, *cpu);
     }
-    if (has_timer)
-        timer_delete(self->timer);
+    vector_each(sentry, &self->sentries)
+        if (*sentry)
+            sentry_dismiss(*sentry);
+    vector_each(sentry, &self->sentries)
+        sentry_free(*sentry);
     return NULL;
 }
 
 static void set_sampling(struct sample_source *source, bool on)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
-    if (self->switches % 2 != on) {
-        self->switches++;
-        pthread_kill(self->thread, TICK_SIGNAL);
-    }
+    census_settle(&self->census);
+    self->family.is_sampling = on;
 }
 
 static struct error *work(struct sample_source *source)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
-    feed_deliver(&self->feed, self->pipeline, self->launch);
+    feed_deliver(&self->feed, self->pipeline);
     return NULL;
-}
-
-static void install_handlers(struct ptrace_source *self)
-{
-    sigaction(TICK_SIGNAL, &(struct sigaction){.sa_handler = ignore_tick}, &self->original_tick_action);
-    /* Otherwise every sample would wake the main thread. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
-              &self->original_child_action);
-    suspend_open(&self->suspend, self->launch != NULL);
 }
 
 static void release(struct ptrace_source *self)
 {
-    suspend_close(&self->suspend);
     sigaction(SIGCHLD, &self->original_child_action, NULL);
-    sigaction(TICK_SIGNAL, &self->original_tick_action, NULL);
-    tracer_free(&self->tracer);
-    sem_destroy(&self->started);
+    vector_free(&self->sentries);
+    census_free(&self->census);
+    family_free(&self->family);
     feed_close(&self->feed);
+    descriptor_release(&self->leave_fd);
     free(self);
+}
+
+static void explain_unsampled(struct ptrace_source *self)
+{
+    const uint64_t unsampled_ns = self->family.unsampled_ns, charged_ns = self->family.charged_ns;
+    if (unsampled_ns < NOTABLE_UNSAMPLED_NS || unsampled_ns < charged_ns / 100 * NOTABLE_UNSAMPLED_PERCENT)
+        return;
+    AUTO_FREE char *note = text_format(
+        "%s of user time (%.0f%% of the CPU time) is under [not sampled]: ptrace-clock had no safe moment to "
+        "stop those threads, as happens to short-lived ones and on a busy machine. prep --by process shows "
+        "whose it is. To catch it, allow perf_event_open (prec --check says how).",
+        quantity_time(unsampled_ns).text, 100.0 * (double)unsampled_ns / (double)charged_ns);
+    feed_note(&self->feed, note);
 }
 
 static void close_source(struct sample_source *source)
 {
     struct ptrace_source *self = (struct ptrace_source *)source;
-    self->must_leave = true;
-    pthread_kill(self->thread, TICK_SIGNAL);
+    eventfd_write(self->leave_fd, 1);
     pthread_join(self->thread, NULL);
-    if (self->tracer.cut_transfer)
-        terminal_say(
-            "a write or recv was still blocked when tracing ended, and may have returned a short count. "
-            "If the program does not retry those, check its output");
-    feed_deliver(&self->feed, self->pipeline, self->launch);
+    census_settle(&self->census);
+    explain_unsampled(self);
+    feed_deliver(&self->feed, self->pipeline);
     release(self);
 }
 
-static struct error *start_thread(struct ptrace_source *self)
+static struct error *start(struct ptrace_source *self)
 {
-    const int errnum = pthread_create(&self->thread, NULL, run_tracer, self);
-    if (errnum)
-        return error_system(errnum, "cannot start a thread for ptrace-clock");
-    TEMP_FAILURE_RETRY(sem_wait(&self->started));
-    if (self->start_error)
-        pthread_join(self->thread, NULL);
-    return self->start_error;
+    self->leave_fd = eventfd(0, EFD_CLOEXEC);
+    TRY(feed_open(&self->feed));
+    if (self->leave_fd < 0)
+        return error_system(errno, "cannot make an event descriptor");
+    census_init(&self->census, &self->family);
+    if (self->family.options.launch && !family_size(&self->family))
+        return error_system(errno, "cannot find the command in /proc");
+    const int errnum = pthread_create(&self->thread, NULL, run_census, self);
+    return errnum ? error_system(errnum, "cannot start a thread for ptrace-clock") : NULL;
+}
+
+static struct error *check(const struct ptrace_options *options)
+{
+    if (options->launch)
+        TRY(ptrace_probe(0));
+    vector_each(pid, &options->target->pids)
+        TRY(ptrace_probe((pid_t)*pid));
+    return NULL;
 }
 
 struct error *ptrace_source_open(const struct ptrace_options *options, struct pipeline *pipeline,
                                  struct sample_source **source)
 {
-    if (options->period_ns < LEAST_PERIOD_NS)
-        return error_new("ptrace-clock takes at most %" PRIu64
-                         " samples a second: give a lower --frequency, or a "
-                         "COUNT of at least %" PRIu64 " (nanoseconds)",
-                         NS_PER_S / LEAST_PERIOD_NS, LEAST_PERIOD_NS);
+    TRY(check(options));
     struct ptrace_source *self = memory_new(1, sizeof *self);
     self->pipeline = pipeline;
-    self->launch = options->launch;
-    sem_init(&self->started, 0, 0);
-    tracer_init(&self->tracer, options, &self->feed);
-    install_handlers(self);
-    struct error *error = feed_open(&self->feed);
-    if (!error)
-        error = start_thread(self);
+    family_init(&self->family, options, &self->feed);
+    self->family.interpreters = pipeline_interpreters(pipeline);
+    /* Otherwise every stop would send SIGCHLD and wake the main thread. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
+              &self->original_child_action);
+    struct error *error = start(self);
     if (error) {
         release(self);
         return error;
     }
+    if (options->launch)
+        launch_adopt_orphans(options->launch);
     vector_each(pid, &options->target->pids)
         pipeline_scan(pipeline, *pid);
-    self->source = (struct sample_source){.fd = self->feed.fd,
-                                          .reaps = true,
-                                          .set_sampling = set_sampling,
-                                          .work = work,
-                                          .close = close_source};
+    self->source = (struct sample_source){
+        .fd = self->feed.fd, .set_sampling = set_sampling, .work = work, .close = close_source};
     *source = &self->source;
     return NULL;
 }

@@ -1,5 +1,8 @@
-/* ptrace-clock: samples by interrupting running threads through ptrace, for systems that forbid
- * perf_event_open. Each sample weighs the CPU time that its thread used since the one before. */
+/* ptrace-clock samples CPU time on systems that forbid perf_event_open, by stopping threads through ptrace.
+ *
+ * The kernel treats such a stop like a signal, which can end a system call early, and it treats a thread that
+ * has a tracer differently in other ways. So a thread is stopped only when it is known to be in user mode
+ * (sentry.h), and has a tracer only during that stop (capture.h). All else is read from /proc (census.h). */
 #pragma once
 
 #include "recorder/pipeline/pipeline.h"
@@ -15,7 +18,7 @@ struct ptrace_options {
     const struct target *target; /* not system-wide */
 };
 
-/* Its samples are of event 0. What the options point to, and the pipeline, must outlive the source. Only
- * one can be open at a time. Once it is closed, a command that still runs is for launch_wait. */
+/* Its samples are of event 0. What the options point to, and the pipeline, must outlive the source.
+ * Only one can be open at a time. */
 MUST_CHECK struct error *ptrace_source_open(const struct ptrace_options *options, struct pipeline *pipeline,
                                             struct sample_source **source);

@@ -22,13 +22,14 @@ static int yama_scope(void)
     return text ? text[0] - '0' : 0;
 }
 
-/* No process has id 0, so any other answer than that comes from a filter. */
+/* No process has id 0, so the kernel answers ESRCH. Any other error comes from a seccomp filter. */
 static bool call_is_filtered(void)
 {
     return ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno != ESRCH;
 }
 
-/* /proc gives a process's files to root once it is set-user-ID or has asked not to be inspected. */
+/* A process's files in /proc belong to its user, or to root if it is setuid or has made itself non-dumpable.
+ */
 static bool is_ours(pid_t pid)
 {
     struct stat file;
@@ -61,7 +62,7 @@ static struct error *find_cause(pid_t pid, int errnum)
                         "A security module or a missing CAP_SYS_PTRACE may be the cause");
 }
 
-struct error *ptrace_explain_refusal(pid_t pid, int errnum)
+static struct error *explain_refusal(pid_t pid, int errnum)
 {
     return pid ? error_prefix(find_cause(pid, errnum), "cannot trace process %d", pid)
                : error_prefix(find_cause(pid, errnum), "cannot trace the command");
@@ -88,9 +89,21 @@ static int seize_a_child(void)
     return errnum;
 }
 
-/* To detach, a tracer must stop its tracee; one that exits lets go without that. So a child tries. */
+static struct error *check_scheduler_files(void)
+{
+    struct stat file;
+    if (host_stat(&this_host, &file, "/proc/self/sched") &&
+        host_stat(&this_host, &file, "/proc/self/schedstat"))
+        return NULL;
+    return error_new("cannot tell when it is safe to stop a thread: this kernel has no /proc/PID/sched or "
+                     "schedstat. It needs CONFIG_SCHED_DEBUG and CONFIG_SCHED_INFO");
+}
+
+/* A tracer must stop a process in order to detach from it, unless the tracer exits. So the attempt is made by
+ * a child that exits at once. */
 struct error *ptrace_probe(pid_t pid)
 {
+    TRY(check_scheduler_files());
     id_vector threads = {0};
     if (pid)
         procfs_list_threads(&this_host, (uint32_t)pid, &threads);
@@ -110,5 +123,5 @@ struct error *ptrace_probe(pid_t pid)
         return error_system(errnum, "cannot start a process to try ptrace");
     if (WIFSIGNALED(status))
         return error_new("cannot trace: a seccomp filter ends any process that calls ptrace");
-    return WEXITSTATUS(status) ? ptrace_explain_refusal(pid, WEXITSTATUS(status)) : NULL;
+    return WEXITSTATUS(status) ? explain_refusal(pid, WEXITSTATUS(status)) : NULL;
 }

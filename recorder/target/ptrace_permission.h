@@ -8,6 +8,3 @@
 /* Tries it, without disturbing the process; 0 stands for a command that we would launch. The error gives
  * the cause and the remedy. */
 MUST_CHECK struct error *ptrace_probe(pid_t pid);
-
-/* The same error, for a PTRACE_SEIZE that failed with errnum. */
-__attribute__((returns_nonnull)) MUST_CHECK struct error *ptrace_explain_refusal(pid_t pid, int errnum);

@@ -12,17 +12,6 @@ setup() {
 
 forbidden() { as_user without_perf prec "$@"; }
 
-# same_output COMMAND...: with and without prec.
-same_output() {
-    local plain
-    plain=$(timeout -s KILL 30 "$@")
-    equals "$(as_user timeout -s KILL 30 without_perf prec -F 4000 "$@" 2>/dev/null)" "$plain"
-}
-
-needs_x86_64() { [[ $(uname -m) == x86_64 ]] || skip "short transfers are made good only on x86-64"; }
-
-is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
-
 @test "with no flag, one notice gives the cause, the loss and the fix, and the hot line is found" {
     example
     run -0 --separate-stderr forbidden ./matmul
@@ -71,19 +60,76 @@ is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
     between "$(query ".events[0].weight / 1e6 / (4 * $(nproc))")" 50 75
 }
 
-@test "time in the kernel goes to the call that entered it" {
+@test "time in the kernel is one row, in its true share" {
     needs_dwarf_walker
-    workload stacks
-    forbidden -g ./stacks kernel 300
-    mostly '^_start;.*;main;enter_kernel(;|$)'
-    between "$(query '.events[0].weight / 1e6')" 280 360
-    between "$(stack_share 'getppid$')" 50 100
+    cat >halves.c <<'END'
+#include "spin.h"
+#include <fcntl.h>
+#include <unistd.h>
+static char bytes[1 << 22];
+NOT_INLINED void compute(void) { SPIN_MS(300); }
+int main(void)
+{
+    const int zero = open("/dev/zero", O_RDONLY);
+    while (thread_cpu_ms() < 300)
+        if (read(zero, bytes, sizeof bytes) != sizeof bytes)
+            return 1;
+    compute();
+}
+END
+    gcc -O2 -g -I"$ROOT/tests/workloads" -o halves halves.c
+    forbidden -g ./halves
+    between "$(share '[kernel]')" 40 60
+    between "$(stack_share '^\[kernel\]$')" 40 60
+    between "$(stack_share '^_start;.*;main;compute(;|$)')" 35 60
+}
+
+@test "threads are sampled beside one that stays in the kernel, and among many that sleep" {
+    workload crowd
+    forbidden ./crowd mixed 400
+    between "$(cpu_ms compute)" 300 430
+    between "$(cpu_ms '[kernel]')" 340 460
+    forbidden ./crowd sleepers 400
+    between "$(cpu_ms compute)" 200 430
+}
+
+@test "children that live for half a millisecond get their share, and what has no stack is explained" {
+    workload crowd
+    forbidden -g ./crowd children 1500
+    local truth
+    truth=$(<children_percent)
+    between "$(query '[.rows[] | select(.name == "crowd-child").percent[0]] | add' --by process)" \
+        "$truth - 12" "$truth + 12"
+}
+
+@test "a process that cannot be stopped keeps its share, and the cause is named" {
+    needs strace
+    spinner spin
+    forbidden strace -o /dev/null -e trace=none -e signal=none ./spin 200
+    between "$(cpu_ms '[not sampled]')" 120 230
+    contains "$(query '.quality.warnings[]')" "The time of spin is under [not sampled]"
+    contains "$(query '.quality.warnings[]')" "only one tracer"
+}
+
+@test "the rate is that of the kernel's ticks, or a lower one that was asked for" {
+    spinner spin
+    run -0 forbidden -F 10000 ./spin 1
+    contains "$output" "samples at the scheduler's ticks"
+    forbidden -F 25 ./spin 400
+    between "$(query '.rows[] | select(.symbol == "spin").samples[0]' -l)" 5 11
+}
+
+@test "a child that outlives its parent is followed, and is no zombie afterwards" {
+    spinner orphan
+    # shellcheck disable=SC2016 # for the inner shell
+    forbidden sh -c '(./orphan 200 & echo $! >pid); while [ -e "/proc/$(cat pid)" ]; do sleep 0.05; done'
+    between "$(cpu_ms orphan)" 150 220
 }
 
 @test "maps stay right across exec, dlopen and dlclose" {
     two_libraries
     spinner third
-    forbidden sh -c './loader 100 ./first.so first ./second.so second ./first.so first >/dev/null; exec ./third 100'
+    forbidden sh -c './loader 250 ./first.so first ./second.so second ./first.so first >/dev/null; exec ./third 250'
     between "$(share first)" 45 55
     between "$(share second)" 20 30
     between "$(share third)" 20 30
@@ -94,7 +140,7 @@ is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
     needs /usr/bin/python3.11
     cp "$ROOT/tests/workloads/mixed.py" .
     forbidden -g /usr/bin/python3.11 mixed.py 10
-    between "$(stack_share '^_start;')" 99 100
+    between "100 * $(stack_share '^_start;') / $(stack_share '^(?!\[(kernel|not sampled)\]$)')" 99 100.001
 }
 
 @test "frame pointers are followed, alone and past a big frame" {
@@ -102,39 +148,10 @@ is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
     workload stacks -fno-omit-frame-pointer
     local mode
     for mode in fp dwarf; do
-        forbidden --callgraph="$mode" ./stacks big 200
+        forbidden --callgraph="$mode" ./stacks big 400
         mostly ';main;big_frame;leaf(;|$)'
         between "$(stack_share '^\[cut\]')" 0 3
     done
-}
-
-@test "a parallel make and a shell pipeline give the same output" {
-    # shellcheck disable=SC2016 # make's variables
-    printf 'all: a.s b.s c.s d.s e.s f.s\n\t@cat $^ | cksum; rm $^\n%%.s:\n\t@echo "int $*(int n) { return n * 3; }" | gcc -O2 -S -xc -o $@ -\n' >Makefile
-    same_output env -u MAKEFLAGS -u MAKELEVEL make -s -j4
-    contains "$(query '[.rows[].name] | join(" ")' --by process)" cc1
-    same_output sh -c 'seq 300000 | sort -r | gzip | gzip -d | tail -n 200000 | cksum; yes | head -1'
-}
-
-@test "timers, signals and epoll see no spurious EINTR, and timeouts keep their length" {
-    needs_dwarf_walker
-    workload touchy
-    same_output ./touchy epoll
-    same_output ./touchy ignored
-}
-
-@test "reads and writes are not cut short" {
-    needs_x86_64
-    workload touchy
-    same_output ./touchy devices
-    same_output ./touchy pipe
-    same_output ./touchy socket
-}
-
-@test "a child can be stopped and continued, and a thread can exec" {
-    workload touchy
-    same_output ./touchy stop
-    same_output ./touchy exec
 }
 
 @test "the command's status is passed on" {
@@ -146,79 +163,21 @@ is_untraced() { grep -qx 'TracerPid:.0' "/proc/$1/status"; }
     run -4 forbidden --repeat 2 sh -c 'test -e once && exit 4; touch once'
 }
 
-@test "the command keeps its signal dispositions and mask, and hears a signal once" {
-    same_output grep -E '^Sig(Blk|Ign|Cgt)' /proc/self/status
-    workload signal_counter
-    start without_perf prec ./signal_counter
-    eventually test -e ready
-    kill -TERM $!
-    eventually test -s heard
+@test "--duration ends the sampling and waits for the command, and --delay skips the start" {
+    workload gated
+    start without_perf prec --duration 100ms ./gated plain 50 2>prec.log
+    eventually grep -q "waiting for ./gated" prec.log
+    pass_gate
     touch stop
-    local status=0
-    wait $! || status=$?
-    equals "$status" 41
-}
+    wait $!
+    equals "$(cpu_ms gated)" 0
 
-@test "after kill -9 of prec the command runs on" {
-    start without_perf prec sh -c 'echo $$ >pid; until [ -e stop ]; do :; done; touch finished' 2>/dev/null
-    eventually test -s pid
-    STARTED+=("$(<pid)")
-    eventually test -e prec_data/current.prec
-    kill -KILL $!
-    eventually is_untraced "$(<pid)"
-    touch stop
-    eventually test -e finished
-}
-
-@test "--duration lets go of the command, and --delay skips its start" {
-    spinner early
-    spinner late
-    run -5 forbidden --duration 200ms sh -c './early 400; grep TracerPid /proc/self/status; exit 5'
-    contains "$output" $'TracerPid:\t0'
-    between "$(cpu_ms early)" 1 260
-    forbidden --delay 1500ms sh -c './early 50; sleep 1.6; ./late 100'
-    equals "$(cpu_ms early)" 0
-    between "$(cpu_ms late)" 85 110
-}
-
-@test "letting go in the middle of a transfer loses and repeats no byte" {
-    needs_x86_64
-    needs python3
-    local copy='import sys; block = bytes(range(251)) * 9999
-for _ in range(200): sys.stdout.buffer.write(block)'
-    equals "$(without_perf prec --duration 150ms python3 -c "$copy" | cksum)" "$(python3 -c "$copy" | cksum)"
-}
-
-# writer.py [retry]: one large write. The ignored signal wakes it, so that prec has a transfer to finish.
-make_writer() {
-    needs_x86_64
-    needs python3
-    cat >writer.py <<'END'
-import os, signal, sys
-signal.signal(signal.SIGALRM, signal.SIG_IGN)
-signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
-data = bytes(range(251)) * 9999
-written = os.write(1, data)
-open("returned", "w").close()
-if sys.argv[1:]:
-    os.write(1, data[written:])
-END
-}
-
-@test "a transfer that is under way is finished before letting go" {
-    make_writer
-    local traced
-    traced=$(without_perf prec --duration 500ms python3 writer.py 2>errors | { sleep 0.9 && cksum; })
-    equals "$traced" "$(python3 writer.py | cksum)"
-    equals "$(grep -c "short count" errors)" 0
-}
-
-@test "a transfer that stalls is cut short at the right count, and that is said" {
-    make_writer
-    local traced
-    traced=$(without_perf prec --duration 1s python3 writer.py retry 2>errors | { eventually test -e returned && cksum; })
-    equals "$traced" "$(python3 writer.py | cksum)"
-    contains "$(<errors)" "short count"
+    rm ready go "done" stop prec.log
+    spinner spin
+    without_perf prec --delay 1h ./spin 50
+    equals "$(query '.events[0].samples')" 0
+    without_perf prec --delay 1ms ./spin 200
+    between "$(cpu_ms spin)" 150 210
 }
 
 @test "--paused samples only what the program asks for" {
@@ -236,19 +195,27 @@ END
     between "$(cpu_ms wanted)" 170 240
 }
 
-@test "-p samples a running process, leaves it running, and says when another tracer has it" {
+@test "-p samples a running process" {
     needs_ptrace any
-    begin_gated plain 200
+    begin_gated plain 300
     start without_perf prec -p "$GATED" 2>prec.log
     # shellcheck disable=SC2034 # for end_recording
     RECORDER=$!
     eventually test -e prec_data/current.prec
-    run -125 without_perf prec -d other -p "$GATED"
-    contains "$output" "already traces it"
     pass_gate
     end_recording
-    between "$(cpu_ms gated)" 180 220
-    eventually is_untraced "$GATED"
+    between "$(cpu_ms gated)" 250 320
+}
+
+@test "-p says when another tracer has the process" {
+    needs_ptrace any
+    needs strace
+    # shellcheck disable=SC2016 # for the inner shell
+    start strace -o /dev/null sh -c 'echo $$ >pid; exec sleep 60'
+    eventually test -s pid
+    STARTED+=("$(<pid)")
+    run -125 without_perf prec -p "$(<pid)"
+    contains "$output" "already traces it"
 }
 
 @test "-p says why another user's process cannot be traced" {
@@ -258,10 +225,14 @@ END
     contains "$output" "another user"
 }
 
-@test "a setuid program is said to have lost its privileges" {
+@test "a setuid program keeps its privileges, and is said not to be sampled" {
     needs_root
+    [[ $(findmnt -no OPTIONS -T .) != *nosuid* ]] || skip "this file system ignores setuid"
     workload spin
-    chmod u+s spin
-    as_user prec -e ptrace-clock ./spin 50
-    contains "$(prep 2>&1)" "without its setuid"
+    cp "$(command -v id)" .
+    chmod u+s spin id
+    equals "$(as_user prec -e ptrace-clock ./id -u 2>/dev/null)" 0
+    as_user prec -e ptrace-clock ./spin 200
+    contains "$(query '.quality.warnings[]')" "it is setuid"
+    between "$(cpu_ms '[not sampled]')" 150 220
 }

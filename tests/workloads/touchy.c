@@ -4,20 +4,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define BLOCK_BYTES (4 << 20)
-#define BLOCKS 40
+#define BLOCKS 10
+#define HUGE_BYTES (60 << 20)
 
 static unsigned char block[BLOCK_BYTES];
 static volatile sig_atomic_t heard;
@@ -36,7 +45,7 @@ static void poll_timer(void)
     epoll_ctl(poller, EPOLL_CTL_ADD, timer, &event);
     signal(SIGUSR1, hear);
     int failures = 0;
-    for (int round = 0; round < 8000; round++) {
+    for (int round = 0; round < 2000; round++) {
         timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 20000}, NULL);
         failures += epoll_wait(poller, &event, 1, round % 2 ? -1 : 10000) != 1;
         if (round % 16 == 0)
@@ -119,6 +128,121 @@ static void fill_socket(void)
         transfer(ends, 1);
 }
 
+/* Each call follows a spin, so that the thread has just been sampled. */
+static void transfer_at_once(void)
+{
+    char *bytes = calloc(1, HUGE_BYTES);
+    struct iovec whole = {bytes, HUGE_BYTES};
+    const int file = memfd_create("file", 0), copy = memfd_create("copy", 0);
+    int ends[2];
+    if (ftruncate(file, HUGE_BYTES) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        return;
+    if (fork() == 0) {
+        close(ends[0]);
+        for (int round = 0; round < 2; round++)
+            printf("recvmsg: %zd\n",
+                   recvmsg(ends[1], &(struct msghdr){.msg_iov = &whole, .msg_iovlen = 1}, MSG_WAITALL));
+        exit(0);
+    }
+    SPIN_MS(20);
+    const ssize_t sent = sendfile(ends[0], file, &(off_t){0}, HUGE_BYTES);
+    SPIN_MS(20);
+    const ssize_t written = writev(ends[0], &whole, 1);
+    close(ends[0]);
+    wait(NULL);
+    printf("sendfile: %zd\nwritev: %zd\n", sent, written);
+    SPIN_MS(20);
+    printf("copy_file_range: %zd\n", copy_file_range(file, NULL, copy, NULL, HUGE_BYTES, 0));
+    SPIN_MS(20);
+    printf("readv: %zd\n", readv(open("/dev/zero", O_RDONLY), &whole, 1));
+}
+
+/* They become the children of our parent, which gets their SIGCHLD. */
+static void bear_children(void)
+{
+    for (;;) {
+        if (syscall(SYS_clone, SIGCHLD | CLONE_PARENT, 0, 0, 0, 0) == 0)
+            _exit(0);
+        usleep(10000);
+    }
+}
+
+/* The children never run out, so a timeout that starts again at each SIGCHLD never ends. */
+static void time_out_among_children(void)
+{
+    const pid_t bearer = fork();
+    if (bearer == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        bear_children();
+    }
+    const struct timespec timeout = {0, 100000000};
+    int ends[2];
+    sigset_t none;
+    sigemptyset(&none);
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 100000}, sizeof(struct timeval));
+    printf("recv timed out: %d\n", recv(ends[0], block, 1, 0) < 0 && errno == EAGAIN);
+    printf("sigtimedwait timed out: %d\n", sigtimedwait(&none, NULL, &timeout) < 0 && errno == EAGAIN);
+#ifdef SYS_epoll_pwait2
+    printf("epoll_pwait2: %ld\n", syscall(SYS_epoll_pwait2, epoll_create1(0), block, 1, &timeout, NULL, 0));
+#endif
+    kill(bearer, SIGKILL);
+}
+
+/* The signals never stop, so a call that starts again at each of them never ends. */
+static void get_random_among_signals(void)
+{
+    const pid_t parent = getpid(), sender = fork();
+    if (sender == 0) {
+        while (kill(parent, SIGWINCH) == 0)
+            usleep(5000);
+        _exit(0);
+    }
+    printf("getrandom: %zd\n", getrandom(malloc(HUGE_BYTES), HUGE_BYTES, 0));
+    kill(sender, SIGKILL);
+}
+
+/* Test frameworks such as doctest look for a debugger in this way, and trap if they find one. */
+static void look_for_debugger(void)
+{
+    int sightings = 0;
+    for (const double end = thread_cpu_ms() + 200; thread_cpu_ms() < end;) {
+        char text[512] = "";
+        const int fd = open("/proc/self/status", O_RDONLY);
+        sightings += read(fd, text, sizeof text - 1) < 0 || !strstr(text, "TracerPid:\t0\n");
+        close(fd);
+        for (volatile int step = 0; step < 20000; step++)
+            continue;
+    }
+    printf("%d debuggers\n", sightings);
+}
+
+/* The kernel resumes an interrupted sleep through restart_syscall, which this filter answers with death. */
+static void sleep_in_sandbox(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog program = {sizeof filter / sizeof filter[0], filter};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+        return;
+    if (fork() == 0) {
+        usleep(10000);
+        _exit(0);
+    }
+    int failures = poll(NULL, 0, 50) != 0;
+    for (int round = 0; round < 500; round++) {
+        for (volatile int step = 0; step < 100000; step++)
+            continue;
+        failures += usleep(10) != 0;
+    }
+    printf("%d failures\n", failures);
+}
+
 static void *replace_process(void *unused)
 {
     execlp("echo", "echo", "replaced", NULL);
@@ -159,8 +283,17 @@ static const struct {
     const char *name;
     void (*function)(void);
 } modes[] = {
-    {"epoll", poll_timer}, {"ignored", wait_through_signals}, {"devices", read_devices},
-    {"pipe", fill_pipe},   {"socket", fill_socket},           {"exec", exec_from_thread},
+    {"epoll", poll_timer},
+    {"ignored", wait_through_signals},
+    {"devices", read_devices},
+    {"pipe", fill_pipe},
+    {"socket", fill_socket},
+    {"huge", transfer_at_once},
+    {"timeouts", time_out_among_children},
+    {"random", get_random_among_signals},
+    {"debugger", look_for_debugger},
+    {"sandbox", sleep_in_sandbox},
+    {"exec", exec_from_thread},
     {"stop", stop_child},
 };
 

@@ -1,0 +1,71 @@
+#include "recorder/ptrace/standstill.h"
+
+#include "base/quantity.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+/* A gap is accepted up to this many times the shortest recent one, and never beyond the limit. */
+#define GAP_SPREAD 3
+#define MOST_GAP_NS (10 * NS_PER_US)
+
+static bool read_text(int fd, char *text, size_t size)
+{
+    const ssize_t length = pread(fd, text, size - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+struct run_times standstill_read_times(int schedstat_fd)
+{
+    char text[80], *at = text;
+    struct run_times times = {0};
+    if (read_text(schedstat_fd, text, sizeof text)) {
+        times.running_ns = strtoull(at, &at, 10);
+        times.waiting_ns = strtoull(at, &at, 10);
+        times.turns = strtoull(at, &at, 10);
+    }
+    return times;
+}
+
+/* The line is "se.exec_start : MILLISECONDS.NANOSECONDS". The thread's name, which could imitate it, comes
+ * before the rule that ends the heading, and is too short to imitate both. */
+uint64_t standstill_read_switch_ns(int sched_fd)
+{
+    char text[400];
+    const char *line = read_text(sched_fd, text, sizeof text) ? strstr(text, "----\nse.exec_start ") : NULL;
+    char *at = line ? strchr(line, ':') : NULL;
+    const uint64_t milliseconds = at ? strtoull(at + 1, &at, 10) : 0;
+    return at && *at == '.' ? milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10) : 0;
+}
+
+uint64_t standstill_wake_ns(struct run_times before, struct run_times after, uint64_t switch_ns)
+{
+    const uint64_t waited_ns = after.waiting_ns - before.waiting_ns;
+    return after.turns == before.turns + 1 && switch_ns > waited_ns ? switch_ns - waited_ns : 0;
+}
+
+bool standstill_accepts(struct standstill *standstill, uint64_t gap_ns)
+{
+    if (gap_ns > MOST_GAP_NS)
+        return false;
+    standstill->gaps_ns[standstill->count++ % STANDSTILL_GAPS] = gap_ns;
+    const size_t count = MIN(standstill->count, STANDSTILL_GAPS);
+    size_t zeros = 0;
+    uint64_t shortest_ns = MOST_GAP_NS;
+    for (size_t i = 0; i < count; i++) {
+        if (standstill->gaps_ns[i])
+            shortest_ns = MIN(shortest_ns, standstill->gaps_ns[i]);
+        else
+            zeros++;
+    }
+    /* Where nearly all gaps are zero, which is proof, there is no need to believe any other. */
+    return !gap_ns || (zeros * 8 < count * 7 && gap_ns <= GAP_SPREAD * shortest_ns &&
+                       (!standstill->refuted_gap_ns || gap_ns < standstill->refuted_gap_ns));
+}
+
+void standstill_refute(struct standstill *standstill, uint64_t gap_ns)
+{
+    if (gap_ns && (!standstill->refuted_gap_ns || gap_ns < standstill->refuted_gap_ns))
+        standstill->refuted_gap_ns = gap_ns;
+}

@@ -1,0 +1,41 @@
+/* Decides whether a thread has stood still since a tick.
+ *
+ * A thread of ours that wakes in the tick's interrupt usually takes the CPU from the interrupted thread,
+ * which then has not run one more instruction. But the scheduler may also let that thread run on for a while.
+ * The scheduler's own clock tells the two apart by the gap from our wake-up to the thread's leaving the CPU.
+ * The gap is zero on many kernels, and on the others it is the few microseconds that the interrupt took to
+ * end. */
+#pragma once
+
+#include "recorder/host/raw_sample.h"
+
+#define STANDSTILL_GAPS 32
+
+/* What /proc/TID/schedstat says. All zero if it could not be read. */
+struct run_times {
+    uint64_t running_ns; /* lags by up to a tick while the thread is on a CPU */
+    uint64_t waiting_ns; /* for a CPU */
+    uint64_t turns;      /* how often it has been given one */
+};
+
+/* The descriptors are of a thread's schedstat and sched files. */
+struct run_times standstill_read_times(int schedstat_fd);
+/* When the thread was last given a CPU, or last left one, on the scheduler's clock. 0 if unknown. */
+uint64_t standstill_read_switch_ns(int sched_fd);
+
+/* When a thread that has just woken was made runnable, given its times from before and after its sleep, and
+ * the time of its switch. 0 if it has had another turn than that one. */
+uint64_t standstill_wake_ns(struct run_times before, struct run_times after, uint64_t switch_ns);
+
+/* Learns how long a gap is on one CPU when the thread has not run. All zero is a fresh one. */
+struct standstill {
+    uint64_t gaps_ns[STANDSTILL_GAPS]; /* the most recent */
+    size_t count;
+    uint64_t refuted_gap_ns; /* the shortest after which a thread was found to have run; 0 if none */
+};
+
+/* Takes note of the gap, and says whether it is short enough. */
+bool standstill_accepts(struct standstill *standstill, uint64_t gap_ns);
+
+/* Says that a thread had run although this gap was accepted. */
+void standstill_refute(struct standstill *standstill, uint64_t gap_ns);
