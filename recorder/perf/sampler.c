@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "recorder/events/diagnose.h"
-#include "recorder/events/rate.h"
 #include "recorder/host/procfs.h"
 #include "recorder/interpreters/preempter.h"
 #include "recorder/perf/attr.h"
@@ -11,24 +10,15 @@
 #include "recorder/perf/guests.h"
 #include "recorder/perf/hotplug.h"
 #include "recorder/perf/open_events.h"
-#include "recorder/perf/sizing.h"
+#include "recorder/perf/plan.h"
 
 #include <errno.h>
-#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #define SAMPLER_NICENESS (-8)
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define LEAST_ATTACH_ROUNDS 3
-#define FLAT_SAMPLE_BYTES 48
-#define CHAIN_AND_REGISTER_BYTES 512
-/* A dense twin samples at most this many times as often as its event, and at most this fast. */
-#define MOST_DENSE_RATIO 8
-#define MOST_DENSE_HZ 12000
-/* Twins take half as many descriptors again, so an attach that needs more than this has none. */
-#define MOST_PLACES_WITH_TWINS 256
 #define INSPECTION_INTERVAL_NS (100 * NS_PER_MS)
 
 struct sampler {
@@ -52,71 +42,25 @@ static bool is_launched(const struct sampler *sampler)
     return sampler->request.command && !sampler->request.target->system_wide;
 }
 
-static bool has_next_periods(const struct event *event)
-{
-    if (event->kind != KIND_HARDWARE || event->period)
-        return false;
-    struct utsname system = {0};
-    uname(&system);
-    return periods_are_next(system.machine, system.release);
-}
-
 static void make_sample_attr(struct sampler *sampler)
 {
     const struct sampler_request *request = &sampler->request;
     struct perf_event_attr *attr = &sampler->sample_attr;
     *attr = attr_for_samples(&sampler->side_band_attr, request->stacks, request->stack_size);
-    vector_each(event, request->events)
-        if (has_next_periods(event))
-            attr->sample_type |= PERF_SAMPLE_STREAM_ID;
-    if (attr->sample_type & PERF_SAMPLE_STREAM_ID)
+    if (plan_needs_stream_ids(request->events)) {
+        attr->sample_type |= PERF_SAMPLE_STREAM_ID;
         drain_expect_stream_ids(sampler->drain);
+    }
     /* Enabling afterwards could miss a thread that is being born just then. */
     sampler->open.is_sampling = attr->inherit && !request->is_delayed;
-}
-
-/* CPU-wide events run on from one task to the next, and so need no twins. */
-static bool wants_twins(const struct target *target)
-{
-    CLEANUP(id_vector_free) id_vector tids = {0};
-    size_t places = 0;
-    vector_each(pid, &target->pids) {
-        procfs_list_threads(&this_host, *pid, &tids);
-        places += tids.count * target->online_cpus.count;
-    }
-    return !target->system_wide && places <= MOST_PLACES_WITH_TWINS;
-}
-
-static struct fed_event plan_event(const struct sampler *sampler, const struct event *event)
-{
-    const bool is_hardware = event->kind == KIND_HARDWARE;
-    struct fed_event plan = {
-        .layout = {.sample_type = sampler->sample_attr.sample_type | (event->period ? 0 : PERF_SAMPLE_PERIOD),
-                   .period = event->period,
-                   .register_count = (unsigned)__builtin_popcountll(sampler->sample_attr.sample_regs_user)},
-        .lacks_user = is_hardware && !event->user,
-        .lacks_kernel = is_hardware && !event->kernel,
-        .has_next_periods = has_next_periods(event)};
-    /* Even a flat sample needs its user address, in case it skids into the kernel. */
-    if (plan.lacks_kernel)
-        plan.layout.sample_type |= PERF_SAMPLE_CALLCHAIN;
-    const uint64_t rate_hz = rate_expected_hz(event), most_hz = sampler->open.most_dense_hz;
-    if (most_hz && (is_hardware || event->kind == KIND_CLOCK))
-        plan.dense = dense_new(rate_fixed_period(event),
-                               rate_hz ? MIN(most_hz / rate_hz, MOST_DENSE_RATIO) : MOST_DENSE_RATIO);
-    /* The weight of a twin's sample is not the period that the kernel would report. */
-    if (plan.dense.twin_period) {
-        plan.layout.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-        plan.layout.period = plan.dense.period;
-    }
-    return plan;
 }
 
 static void prepare_feeder(struct sampler *sampler)
 {
     struct feeder *feeder = &sampler->feeder;
     vector_each(event, sampler->request.events)
-        feeder->events[feeder->event_count++] = plan_event(sampler, event);
+        feeder->events[feeder->event_count++] =
+            plan_event(event, &sampler->sample_attr, sampler->open.most_dense_hz);
     AUTO_FREE char *chain_limit = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_stack");
     struct stat space;
     feeder->cpus = &sampler->request.target->online_cpus;
@@ -129,28 +73,15 @@ static void prepare_feeder(struct sampler *sampler)
     feeder->may_overlap = sampler->request.target->pids.count;
 }
 
-static struct sample_flow expected_flow(const struct sampler_request *request)
-{
-    struct sample_flow flow = {.stack_size = request->stack_size,
-                               .other_bytes = request->stacks ? CHAIN_AND_REGISTER_BYTES : FLAT_SAMPLE_BYTES};
-    vector_each(event, request->events) {
-        const uint64_t rate_hz = rate_expected_hz(event);
-        flow.rate_hz += rate_hz ? rate_hz : 2 * DEFAULT_FREQUENCY_HZ;
-    }
-    return flow;
-}
-
 static struct error *open_rings(struct sampler *sampler, text_vector *notices)
 {
     struct sampler_request *request = &sampler->request;
     const id_vector *cpus = &request->target->online_cpus;
-    const struct sample_flow flow = expected_flow(request);
+    const struct sample_flow flow = plan_flow(request->events, request->stacks, request->stack_size);
     const struct perf_event_attr attr = attr_for_rings();
     size_t bytes = sizing_wanted_bytes(flow, cpus->count);
     struct error *error = drain_open(&attr, cpus, &bytes, &sampler->drain);
-    if (wants_twins(request->target))
-        sampler->open.most_dense_hz = MIN(MIN(MOST_DENSE_HZ, rate_limit_hz() / 2),
-                                          sizing_dense_hz(flow, bytes) / request->events->count);
+    sampler->open.most_dense_hz = plan_dense_hz(request->target, flow, bytes) / request->events->count;
     if (error ? error->errnum != EPERM : !sizing_is_tight(flow, bytes))
         return error;
     const struct diagnosis diagnosis = diagnose_lock_limit();
