@@ -71,16 +71,20 @@ static void choose_stretches(struct plan *plan, struct code *code, const struct 
                              const struct profile_function *function)
 {
     struct binary *binary = profile->images.items[function->image].binary;
-    if (!binary)
-        return;
     CLEANUP(id_map_free) struct id_map wanted = {0};
+    if (!binary) {
+        vector_each(use, &plan->uses)
+            want_stretch(plan, &wanted, use->stretch = code_add_stored(code, profile, use->location));
+        return;
+    }
     struct symbol symbol;
     if (!plan->uses.count && !function->inlined && !function->unknown &&
         binary_symbol(binary, function->address, &symbol))
         want_stretch(plan, &wanted, code_add_symbol(code, profile, function->image, &symbol));
     uint32_t unnamed = NO_ID;
     vector_each(use, &plan->uses) {
-        if (binary_symbol(binary, use->address, &symbol))
+        if (binary_symbol(binary, use->address, &symbol) ||
+            binary_unnamed_function(binary, use->address, &symbol))
             use->stretch = code_add_symbol(code, profile, function->image, &symbol);
         else if (!use->is_return)
             use->stretch = unnamed = code_add_unnamed(code, profile, function->image, use->address,
@@ -110,14 +114,15 @@ static const char *why_no_code(const struct profile_image *image, const struct u
     struct symbol symbol;
     if (image_traits(&image->record)->is_kernel)
         return "a recording holds the kernel's names, but not its code";
+    if (use->stretch != NO_ID)
+        return "objdump did not decode it";
     if (image_traits(&image->record)->is_generated)
-        return "this code was made at run time, and a recording does not hold it";
+        return "this code was made at run time, and a recording holds such code only if the JIT wrote a "
+               "jitdump";
     if (image->record.kind == IMAGE_UNMAPPED)
         return "these samples lay in no known mapping";
     if (!image->binary)
         return image->missing ? image->missing : "its binary was not found";
-    if (use->stretch != NO_ID)
-        return "objdump did not decode it";
     if (use->is_return && !binary_symbol(image->binary, use->address, &symbol))
         return "no symbol says where its instructions start, so a call is listed by its last byte";
     return "the file at hand lacks this code, as a separate debug file does. Name the binary's folder with "
@@ -201,7 +206,7 @@ static void list_stretch(struct lister *lister, const struct stretch *stretch)
             if (is_own(lister, &instructions[i])) {
                 end = i + 1;
                 sampled |= is_sampled(lister, &instructions[i]);
-                in_body |= stretch->symbol && !instructions[i].position.inlined;
+                in_body |= stretch->is_whole && !instructions[i].position.inlined;
             }
         }
         if (in_body && count - end <= MOST_FOREIGN_IN_A_ROW)

@@ -21,7 +21,7 @@ struct instruction {
 };
 
 /* The self amounts of the instructions add up to the function's. Of a function's inlined copies and of
- * code without a name, only the stretches that were sampled are listed. */
+ * code whose bounds are unknown, only the stretches that were sampled are listed. */
 struct function_listing {
     uint32_t function;
     const char *no_code;                     /* why some or all instructions have no text; NULL if all have */

@@ -6,10 +6,14 @@
 
 struct stretch {
     uint32_t image;
-    const char *symbol; /* NULL for a few instructions that start at a sampled address */
+    const char *symbol; /* NULL for code without a name */
     struct code_piece piece;
     uint64_t end;                            /* the piece may go on, so that its last instruction is whole */
     VECTOR(struct instruction) instructions; /* none if objdump failed */
+    uint16_t machine;
+    bool is_whole;     /* it is a function, and not a few instructions that start at a sampled address */
+    bool is_stored;    /* the code is a JIT's, and comes from the recording */
+    uint32_t location; /* if so, one that lies in it */
 };
 
 /* All zero is empty. */
@@ -21,6 +25,9 @@ struct code {
 /* The id of the stretch that is this whole symbol; NO_ID if its bytes are not at hand. */
 uint32_t code_add_symbol(struct code *code, const struct profile *profile, uint32_t image,
                          const struct symbol *symbol);
+
+/* The same for the function of generated code that holds a location. */
+uint32_t code_add_stored(struct code *code, const struct profile *profile, uint32_t location);
 
 /* The same for code without a symbol, where only a sampled address is known to start an instruction. The
  * stretch stops at next, the following such address, if that is near. */

@@ -17,6 +17,15 @@ static const struct architecture architectures[] = {
     {EM_S390, true, true, "s390x", "s390x-linux-gnu"},
 };
 
+uint16_t architecture_machine(const char *kernel_name)
+{
+    const size_t length = strlen(kernel_name);
+    for (size_t i = 0; length && i < COUNT_OF(architectures); i++)
+        if (strncmp(architectures[i].triplet, kernel_name, length) == 0)
+            return architectures[i].machine;
+    return EM_NONE;
+}
+
 struct architecture architecture_of(uint16_t machine)
 {
     for (size_t i = 0; i < COUNT_OF(architectures); i++)

@@ -28,6 +28,8 @@ struct architecture {
 };
 
 struct architecture architecture_of(uint16_t machine);
+/* The ELF machine for what uname -m prints, or EM_NONE. */
+uint16_t architecture_machine(const char *kernel_name);
 
 /* Pieces may overlap. The file is in memory, and *fd is the caller's to close, also after an error. */
 MUST_CHECK struct error *code_file_write(const struct architecture *architecture,

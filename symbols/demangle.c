@@ -9,7 +9,11 @@
 
 /* Or libiberty.h declares it, in conflict with string.h. */
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 struct output {
     byte_buffer text;
@@ -57,6 +61,16 @@ size_t name_length_without_clones(const char *name)
     return length;
 }
 
+size_t name_length_of_parent(const char *name, size_t length)
+{
+    const size_t shorter = without_clone(name, length);
+    static const char *const renamings[] = {".lto_priv.", ".llvm.", ".__uniq."};
+    for (size_t i = 0; i < COUNT_OF(renamings); i++)
+        if (text_starts_with(name + shorter, renamings[i]))
+            return length;
+    return shorter;
+}
+
 static void remove_numbered(char *suffixes, const char *word)
 {
     for (char *found; (found = strstr(suffixes, word));) {
@@ -87,8 +101,63 @@ static bool run_demanglers(const char *name, struct output *output)
     return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, output);
 }
 
+static bool is_escape(const char *text, char mark)
+{
+    return text[0] == mark && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
+}
+
+static char unescape(const char *escape)
+{
+    return (char)strtoul((const char[]){escape[1], escape[2], '\0'}, NULL, 16);
+}
+
+/* camlStdlib__List__map_123 is Stdlib.List.map. From OCaml 5.1 on, a dot or a dollar sign comes before the
+ * function. Anonymous functions keep their numbers, since they have nothing else to be told apart by. */
+static char *decode_ocaml(const char *name)
+{
+    char *text = text_copy(name), *to = text;
+    bool has_function = false;
+    for (const char *at = name + strlen("caml"); *at; at++) {
+        if (is_escape(at, '$') && ispunct((unsigned char)unescape(at))) {
+            *to++ = unescape(at);
+            at += 2;
+        } else if (*at == '$' || *at == '.' || (at[0] == '_' && at[1] == '_' && to[-1] != '.')) {
+            *to++ = '.';
+            at += *at == '_';
+            has_function = true;
+        } else {
+            *to++ = *at;
+        }
+    }
+    *to = '\0';
+    char *stamp = strrchr(text, '_');
+    if (stamp && stamp[1] && !stamp[1 + strspn(stamp + 1, "0123456789")] && stamp[-1] != '.') {
+        *stamp = '\0';
+        if (text_ends_with(text, ".fun"))
+            *stamp = '_';
+    }
+    if (!has_function)
+        memory_release(&text);
+    return text;
+}
+
+/* Go's linker escapes the dots in the last part of a package's path: gopkg.in/yaml%2ev3.Unmarshal. */
+static char *decode_go(const char *name)
+{
+    char *text = text_copy(name);
+    for (char *escape = text; (escape = strstr(escape, "%2e"));) {
+        *escape = '.';
+        memmove(escape + 1, escape + 3, strlen(escape + 3) + 1);
+    }
+    return text;
+}
+
 static char *decode(const char *name)
 {
+    if (text_starts_with(name, "caml") && isupper((unsigned char)name[4]))
+        return decode_ocaml(name);
+    if (strstr(name, "%2e") && strlen(name) <= MANGLED_MAX_BYTES)
+        return decode_go(name);
     if (!name_is_mangled(name) || strlen(name) > MANGLED_MAX_BYTES)
         return NULL;
     if (name[1] == 'D')

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define NOTES_MAX_BYTES (1 * MIB)
@@ -15,6 +16,15 @@
 static bool lies_within(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     return offset <= file->identity.size && size <= file->identity.size - offset;
+}
+
+void elf_file_spare_descriptor(struct elf_file *file)
+{
+    /* A new descriptor has the lowest free number, so its number tells how many were in use. */
+    struct rlimit limit;
+    if (file && file->fd >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        (rlim_t)file->fd > limit.rlim_cur / 4)
+        descriptor_release(&file->fd);
 }
 
 bool elf_file_read(struct elf_file *file, void *bytes, size_t size, uint64_t offset)
@@ -27,7 +37,9 @@ bool elf_file_read(struct elf_file *file, void *bytes, size_t size, uint64_t off
     }
     /* A write sets the modification time before it changes any byte, so the check comes second. */
     struct stat status;
-    if (file_read_at(file->fd, bytes, size, offset) == (ssize_t)size && fstat(file->fd, &status) == 0 &&
+    AUTO_CLOSE int reopened = file->fd < 0 ? file_open_regular(file->path) : -1;
+    const int fd = file->fd < 0 ? reopened : file->fd;
+    if (file_read_at(fd, bytes, size, offset) == (ssize_t)size && fstat(fd, &status) == 0 &&
         (uint64_t)status.st_size == file->identity.size &&
         timespec_ns(status.st_mtim) == file->identity.modified_ns)
         return true;
@@ -102,9 +114,13 @@ static void read_segments(struct elf_file *file, Elf *elf)
     for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
         if (header.p_type == PT_NOTE)
             read_build_id(file, elf, header.p_offset, header.p_filesz, header.p_align);
-        if (header.p_type == PT_LOAD && identity->load_count < IDENTITY_MAX_LOADS)
-            identity->loads[identity->load_count++] =
-                (struct load_segment){header.p_offset, header.p_vaddr, header.p_filesz};
+        if (header.p_type == PT_GNU_EH_FRAME)
+            file->frame_index_offset = header.p_offset;
+        if (header.p_type != PT_LOAD || identity->load_count == IDENTITY_MAX_LOADS)
+            continue;
+        file->executable_loads |= (header.p_flags & PF_X ? 1U : 0) << identity->load_count;
+        identity->loads[identity->load_count++] =
+            (struct load_segment){header.p_offset, header.p_vaddr, header.p_filesz};
     }
 }
 

@@ -18,13 +18,15 @@ struct elf_section {
 
 struct elf_file {
     char *path;
-    int fd;         /* -1 for an image in memory */
+    int fd;         /* -1 for an image in memory, and after elf_file_spare_descriptor has closed it */
     uint8_t *bytes; /* NULL for a file */
     struct identity identity;
     bool is_64_bit, is_big_endian;
     bool is_truncated; /* its headers describe more than it holds */
     uint16_t machine;  /* e_machine */
     uint64_t entry;
+    uint32_t executable_loads;           /* a bit for each of the identity's load segments that holds code */
+    uint64_t frame_index_offset;         /* of .eh_frame_hdr, by the program headers; 0 if there is none */
     VECTOR(struct elf_section) sections; /* by their index in the file */
     char *section_names;
     atomic_bool has_changed; /* a read found it so */
@@ -42,6 +44,10 @@ MUST_CHECK struct error *elf_file_from_memory(const void *bytes, size_t size, co
 void elf_file_close(struct elf_file *file);
 /* Closes *file and clears it: for CLEANUP. */
 void elf_file_release(struct elf_file **file);
+
+/* For a file that was opened by its path and will stay open for long. If a quarter of the descriptors that we
+ * may have are in use, this closes the file's, and each read then opens it anew. NULL is allowed. */
+void elf_file_spare_descriptor(struct elf_file *file);
 
 /* False unless all of the bytes were read from the file as it was when opened. Any thread may call it. */
 bool elf_file_read(struct elf_file *file, void *bytes, size_t size, uint64_t offset);

@@ -14,7 +14,8 @@ enum demangling {
 struct symbol {
     const char *name; /* demangled; name@plt for a stub */
     uint64_t start, size;
-    bool thumb; /* on 32-bit ARM: the code is Thumb */
+    bool thumb;           /* on 32-bit ARM: the code is Thumb */
+    uint32_t source_file; /* for a static function, a number that those of its source file share; else 0 */
 };
 typedef VECTOR(struct symbol) symbol_vector;
 
@@ -30,6 +31,7 @@ struct inline_level {
      * path is joined to the compilation folder and has no . or .. parts. NULL and 0 if unknown. */
     const char *file;
     uint32_t line;
+    uint64_t variant; /* tells apart functions of one name where declared_in cannot; else 0 */
 };
 typedef VECTOR(struct inline_level) inline_chain;
 

@@ -25,7 +25,7 @@ enum layer {
 
 struct entry {
     const char *name; /* NULL until it is first needed */
-    uint32_t name_offset;
+    uint32_t name_offset, source_file;
     uint8_t symtab; /* SYMTAB_COUNT for one that came with its name */
     uint8_t type;
     bool is_global : 1, is_thumb : 1, has_obsolete_version : 1;
@@ -37,6 +37,7 @@ struct symbol_table {
     VECTOR(struct entry) entries;
     struct range_index layers[LAYER_COUNT];
     bool has_deduced;
+    struct go_table *go;
     struct interner texts;
 };
 
@@ -63,13 +64,19 @@ struct reading {
     enum symtab_kind symtab;
     struct range_index code;    /* the sections that hold functions */
     struct range_index *labels; /* gets the symbols without a size, each up to its section's end */
+    uint32_t
+        source_file; /* the index of the last STT_FILE symbol, which the static ones of that file follow */
 };
 
-static void read_symbol(const struct reading *reading, const Elf64_Sym *symbol, size_t index)
+static void read_symbol(struct reading *reading, const Elf64_Sym *symbol, size_t index)
 {
     struct symbol_table *table = reading->table;
     const struct elf_symbols *symbols = &table->symtabs[reading->symtab];
     const uint8_t type = ELF64_ST_TYPE(symbol->st_info);
+    /* Those that the linker has made local follow one without a name. */
+    if (type == STT_FILE)
+        reading->source_file = symbol->st_name ? (uint32_t)index : 0;
+    const bool is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
     if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) || symbol->st_shndx == SHN_UNDEF ||
         symbol->st_shndx == SHN_ABS || (!symbol->st_size && reading->symtab != SYMTAB_FULL))
         return;
@@ -85,7 +92,10 @@ static void read_symbol(const struct reading *reading, const Elf64_Sym *symbol, 
                 (struct entry){.name_offset = symbol->st_name,
                                .symtab = (uint8_t)reading->symtab,
                                .type = type,
-                               .is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
+                               .source_file = is_global || ELF64_ST_VISIBILITY(symbol->st_other)
+                                                  ? 0
+                                                  : reading->source_file,
+                               .is_global = is_global,
                                .is_thumb = is_thumb,
                                .has_obsolete_version = elf_symbols_is_obsolete(symbols, index)});
 }
@@ -159,6 +169,7 @@ struct symbol_table *symbol_table_read(struct elf_file *image, struct elf_file *
     range_index_sort(&table->layers[LAYER_SIZED]);
     size_labels(table, &labels);
     range_index_free(&labels);
+    table->go = go_table_read(image);
     return table;
 }
 
@@ -167,8 +178,10 @@ static void add_named(struct symbol_table *table, enum layer layer, const symbol
     vector_each(symbol, symbols) {
         range_index_add(&table->layers[layer], symbol->start, symbol->start + symbol->size,
                         (uint32_t)table->entries.count);
-        vector_push(&table->entries,
-                    (struct entry){.name = symbol->name, .symtab = SYMTAB_COUNT, .is_thumb = symbol->thumb});
+        vector_push(&table->entries, (struct entry){.name = symbol->name,
+                                                    .symtab = SYMTAB_COUNT,
+                                                    .is_thumb = symbol->thumb,
+                                                    .source_file = symbol->source_file});
     }
     range_index_sort(&table->layers[layer]);
 }
@@ -189,6 +202,7 @@ void symbol_table_free(struct symbol_table *table)
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         range_index_free(&table->layers[layer]);
     elf_file_close(table->mini);
+    go_table_free(table->go);
     vector_free(&table->entries);
     interner_free(&table->texts);
     free(table);
@@ -244,8 +258,8 @@ static bool find_in_layer(struct symbol_table *table, enum layer layer, uint64_t
     if (!range)
         return false;
     const struct entry *entry = &table->entries.items[range->id];
-    *symbol =
-        (struct symbol){plain_name(table, entry), range->start, range->end - range->start, entry->is_thumb};
+    *symbol = (struct symbol){plain_name(table, entry), range->start, range->end - range->start,
+                              entry->is_thumb, entry->source_file};
     return true;
 }
 
@@ -270,9 +284,23 @@ static void deduce_symbols(struct symbol_table *table)
     vector_free(&symbols);
 }
 
+struct go_table *symbol_table_go(const struct symbol_table *table)
+{
+    return table->go;
+}
+
+static bool find_in_go_table(const struct symbol_table *table, uint64_t address, struct symbol *symbol)
+{
+    struct go_function function;
+    if (!go_table_find(table->go, address, &function))
+        return false;
+    *symbol = (struct symbol){function.name, function.start, .size = function.end - function.start};
+    return true;
+}
+
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol)
 {
-    if (find_in_layer(table, LAYER_SIZED, address, symbol) ||
+    if (find_in_layer(table, LAYER_SIZED, address, symbol) || find_in_go_table(table, address, symbol) ||
         find_in_layer(table, LAYER_LABELS, address, symbol))
         return true;
     deduce_symbols(table);
@@ -309,6 +337,10 @@ void symbol_table_list(struct symbol_table *table, symbol_vector *symbols)
                 vector_push(&found, symbol);
         }
     }
+    struct go_function function;
+    for (size_t i = 0; i < go_table_count(table->go); i++)
+        if (go_table_function(table->go, i, &function) && symbol_table_find(table, function.start, &symbol))
+            vector_push(&found, symbol);
     vector_sort(&found, compare_extents);
     for (size_t i = 0; i < found.count; i++)
         if (!i || compare_extents(&found.items[i - 1], &found.items[i]) != 0)

@@ -73,7 +73,7 @@ void vdso_name_jump_targets(struct elf_file *image, struct function_namer namer,
         const uint32_t caller = id_map_get(&caller_by_target, function->start);
         if (!function->name && caller < several)
             vector_push(symbols, (struct symbol){functions.items[caller].name, function->start,
-                                                 function->size, false});
+                                                 function->size, .thumb = false});
     }
     id_map_free(&caller_by_target);
     vector_free(&functions);

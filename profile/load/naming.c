@@ -2,9 +2,12 @@
 
 #include "base/sorted.h"
 #include "base/terminal.h"
+#include "base/text.h"
 #include "profile/load/binaries.h"
 #include "profile/load/catalog.h"
+#include "symbols/runtime/jit_name.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 /* How many names that start before an address are tried, where stored ranges nest. */
@@ -33,6 +36,23 @@ static void add_unknown_position(struct profile *profile, uint32_t image, uint64
 {
     add_position(profile, image, catalog_function(profile, image, NULL, 0), &(struct inline_level){0}, false,
                  address);
+}
+
+/* Functions of one name are different functions if they are defined in different places. */
+static uint32_t function_of_level(struct profile *profile, uint32_t image, const struct inline_level *level)
+{
+    const uint64_t parts[] = {catalog_file(profile, level->declared_in, image), level->declared_line,
+                              level->variant};
+    return catalog_function(profile, image, level->function, interner_hash(parts, sizeof parts));
+}
+
+/* A function of stripped code is called after its image and address, and still counts as unnamed. */
+static uint32_t function_without_name(struct profile *profile, uint32_t image, uint64_t start)
+{
+    AUTO_FREE char *name = text_format("%s+0x%" PRIx64, profile->images.items[image].name, start);
+    const uint32_t function = catalog_function(profile, image, name, start);
+    profile->functions.items[function].unknown = true;
+    return function;
 }
 
 static size_t charged_level(const struct profile *profile, const struct profile_image *image,
@@ -65,16 +85,18 @@ static void name_in_binary(struct profile *profile, uint32_t image_id, uint64_t 
 
     struct symbol symbol;
     const bool has_symbol = binary_symbol(image->binary, address, &symbol);
+    const bool is_unnamed =
+        !has_symbol && !chain->items[0].function && binary_unnamed_function(image->binary, address, &symbol);
     const bool by_symbol = mode == INLINE_NONE || (mode == INLINE_USER && image->is_system);
     const size_t charged = charged_level(profile, image, chain);
     for (size_t i = 0; i <= charged; i++) {
         const struct inline_level *level = &chain->items[i];
-        const uint32_t function = by_symbol && has_symbol
-                                      ? catalog_function(profile, image_id, symbol.name, symbol.start)
-                                      : catalog_function(profile, image_id, level->function,
-                                                         catalog_file(profile, level->declared_in, image_id));
+        const uint32_t function =
+            by_symbol && has_symbol ? catalog_function(profile, image_id, symbol.name, symbol.start)
+            : i == 0 && is_unnamed  ? function_without_name(profile, image_id, symbol.start)
+                                    : function_of_level(profile, image_id, level);
         add_position(profile, image_id, function, level, i > 0 && level->function,
-                     i == 0 && has_symbol ? symbol.start : address);
+                     i == 0 && (has_symbol || is_unnamed) ? symbol.start : address);
     }
 }
 
@@ -83,27 +105,44 @@ static int compare_names(const void *left, const void *right)
     return ORDER(((const struct name_record *)left)->start, ((const struct name_record *)right)->start);
 }
 
-/* Functions of one name in two files, such as the top levels of two scripts, are two functions. */
 static void add_stored_position(struct profile *profile, uint32_t image, const struct name_record *name)
 {
-    const char *path = *name->file ? name->file : NULL;
-    const struct inline_level level = {name->text, path, name->declared_line, path, name->line};
-    const uint32_t function =
-        catalog_function(profile, image, name->text, catalog_file(profile, path, image));
-    add_position(profile, image, function, &level, false, name->start);
+    CLEANUP(jit_name_free) struct jit_name parsed = {0};
+    if (profile->images.items[image].record.kind == IMAGE_JIT &&
+        profile->request->demangling != DEMANGLE_NONE)
+        parsed = jit_name_parse(name->text);
+    const char *path = *name->file ? name->file : parsed.file;
+    const struct inline_level level = {.function = parsed.function ? parsed.function : name->text,
+                                       .declared_in = parsed.file ? parsed.file : path,
+                                       .declared_line = parsed.line ? parsed.line : name->declared_line,
+                                       .file = path,
+                                       .line = name->line,
+                                       .variant = parsed.variant};
+    add_position(profile, image, function_of_level(profile, image, &level), &level, false,
+                 name->function_size ? name->function_start : name->start);
+}
+
+static const struct name_record *find_stored_name(const struct offset_space *space, uint64_t offset)
+{
+    const size_t after = sorted_first_above(&space->names, start, offset);
+    for (size_t i = after; i > 0 && after - i < MOST_NESTED_NAMES; i--)
+        if (offset - space->names.items[i - 1].start < space->names.items[i - 1].size)
+            return &space->names.items[i - 1];
+    return NULL;
+}
+
+static const struct offset_space *space_of(const struct profile *profile, size_t location)
+{
+    return &profile->private->spaces.items[profile->private->location_spaces.items[location]];
 }
 
 static void name_from_recording(struct profile *profile, const struct offset_space *space, uint64_t offset)
 {
-    const size_t after = sorted_first_above(&space->names, start, offset);
-    for (size_t i = after; i > 0 && after - i < MOST_NESTED_NAMES; i--) {
-        const struct name_record *name = &space->names.items[i - 1];
-        if (offset - name->start < name->size) {
-            add_stored_position(profile, space->image, name);
-            return;
-        }
-    }
-    add_unknown_position(profile, space->image, offset);
+    const struct name_record *name = find_stored_name(space, offset);
+    if (name)
+        add_stored_position(profile, space->image, name);
+    else
+        add_unknown_position(profile, space->image, offset);
 }
 
 void naming_name_locations(struct profile *profile)
@@ -121,8 +160,7 @@ void naming_name_locations(struct profile *profile)
         if (profile->images.items[location->image].binary && !location->is_outside)
             name_in_binary(profile, location->image, location_lookup_address(location));
         else
-            name_from_recording(profile, &private->spaces.items[private->location_spaces.items[id]],
-                                location_lookup_address(location));
+            name_from_recording(profile, space_of(profile, id), location_lookup_address(location));
         location->position_count = (uint32_t)profile->positions.count - location->first_position;
         terminal_progress(&progress, id + 1, profile->locations.count);
     }
@@ -138,4 +176,20 @@ struct position profile_position_at(struct profile *profile, uint32_t image, uin
     const struct position charged = *vector_last(&profile->positions);
     profile->positions.count = before;
     return charged;
+}
+
+const struct name_record *profile_stored_code(const struct profile *profile, uint32_t location)
+{
+    const struct offset_space *space = space_of(profile, location);
+    const struct name_record *name =
+        find_stored_name(space, location_lookup_address(&profile->locations.items[location]));
+    return name && name->function_size ? catalog_code(space, name->function_start) : NULL;
+}
+
+struct position profile_stored_position_at(struct profile *profile, uint32_t location, uint64_t address)
+{
+    struct position position = *location_position(profile, &profile->locations.items[location]);
+    const struct name_record *name = find_stored_name(space_of(profile, location), address);
+    position.line = name ? name->line : 0;
+    return position;
 }

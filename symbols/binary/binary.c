@@ -4,8 +4,10 @@
 #include "symbols/binary/debuginfod.h"
 #include "symbols/binary/frozen.h"
 #include "symbols/binary/image_file.h"
+#include "symbols/binary/lineage.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/frame_entries.h"
 
 struct binary {
     enum demangling demangling;
@@ -23,6 +25,9 @@ struct binary {
     struct symbol_table *symbols;
     struct debug_info *debug_info;
     struct section_data *image_bytes;
+    struct lineage lineage;
+    struct range_index unwound_functions; /* what the unwind tables cover */
+    bool has_unwound_functions;
 
     struct interner names;
     struct id_map name_by_pointer; /* the key is twice the mangled name's address, plus 1 without clones */
@@ -47,6 +52,8 @@ void binary_close(struct binary *binary)
     debug_info_close(binary->debug_info);
     symbol_table_free(binary->symbols);
     section_data_close(binary->image_bytes);
+    lineage_free(&binary->lineage);
+    range_index_free(&binary->unwound_functions);
     elf_file_close(binary->image);
     elf_file_close(binary->debug);
     elf_file_close(binary->shared);
@@ -82,6 +89,8 @@ static void find_shared_file(struct binary *binary)
     if (dwarf_holder(binary))
         binary->shared = debug_file_find_shared(&binary->debug_search, binary->path, dwarf_holder(binary));
     report_refusals(binary, binary->shared);
+    elf_file_spare_descriptor(binary->debug);
+    elf_file_spare_descriptor(binary->shared);
 }
 
 static void find_debug_files(struct binary *binary)
@@ -98,6 +107,7 @@ struct error *binary_find(const struct binary_search *search, const char *path,
 {
     struct binary *found = binary_new(search, path);
     struct error *error = image_file_find(search, path, identity, &found->image);
+    elf_file_spare_descriptor(found->image);
     found->identity = found->image && !identity->load_count ? found->image->identity : *identity;
     /* A debug file's segments have other offsets, so alone it is of no use without the recorded ones. */
     if (found->identity.load_count)
@@ -168,7 +178,9 @@ uint16_t binary_machine(const struct binary *binary)
 
 bool binary_has_debug_info(struct binary *binary)
 {
-    return binary->frozen ? binary->frozen->has_debug_info : dwarf_holder(binary) != NULL;
+    return binary->frozen ? binary->frozen->has_debug_info
+                          : dwarf_holder(binary) || (go_table_is_likely(binary->image) &&
+                                                     symbol_table_go(binary_symbol_table(binary)));
 }
 
 const char *binary_problem(const struct binary *binary, size_t index)
@@ -235,6 +247,24 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
     return true;
 }
 
+bool binary_unnamed_function(struct binary *binary, uint64_t address, struct symbol *function)
+{
+    if (!binary->frozen && !binary->has_unwound_functions) {
+        binary->has_unwound_functions = true;
+        frame_entries_index_file(binary->image, &binary->unwound_functions);
+    }
+    const struct range *range = range_index_next(
+        binary->frozen ? &binary->frozen->unnamed_functions : &binary->unwound_functions, address, NULL);
+    if (range)
+        *function = (struct symbol){.start = range->start, .size = range->end - range->start};
+    return range;
+}
+
+static bool find_go_function(struct binary *binary, uint64_t address, struct go_function *function)
+{
+    return go_table_find(symbol_table_go(binary_symbol_table(binary)), address, function);
+}
+
 /* NULL if there is no DWARF. */
 static struct debug_info *open_debug_info(struct binary *binary)
 {
@@ -259,15 +289,25 @@ static struct debug_info *open_debug_info(struct binary *binary)
 
 void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count)
 {
-    if (count && open_debug_info(binary))
-        debug_info_prepare(binary->debug_info, addresses, count);
+    AUTO_FREE uint64_t *others = memory_new(count, sizeof *others);
+    size_t other_count = 0;
+    struct go_function function;
+    for (size_t i = 0; i < count; i++)
+        if (!find_go_function(binary, addresses[i], &function))
+            others[other_count++] = addresses[i];
+    if (other_count && open_debug_info(binary))
+        debug_info_prepare(binary->debug_info, others, other_count);
 }
 
 void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *chain)
 {
     chain->count = 0;
+    struct go_function function;
+    /* Go's own table says what its DWARF does, is not compressed, and is there in a stripped program too. */
     if (binary->frozen)
         frozen_chain(binary->frozen, address, chain);
+    else if (find_go_function(binary, address, &function))
+        go_table_chain(symbol_table_go(binary->symbols), &function, address, chain);
     else if (open_debug_info(binary))
         debug_info_chain(binary->debug_info, address, chain);
 }
@@ -283,6 +323,7 @@ void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain)
     if (!chain->count)
         vector_resize(chain, 1);
     chain->items[0].function = display_name(binary, symbol.name, true);
+    chain->items[0].variant = lineage_variant(&binary->lineage, binary->symbols, &symbol);
 }
 
 const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t size)

@@ -38,6 +38,10 @@ const struct identity *binary_identity(const struct binary *binary);
 /* False where no symbol covers the address. Reads no DWARF. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
 
+/* For an address that no symbol covers: the bounds of its function, where the unwind tables give them. The
+ * result has no name. */
+bool binary_unnamed_function(struct binary *binary, uint64_t address, struct symbol *function);
+
 /* Says which addresses binary_chain is about to be asked for, so that only their units are read, and in
  * parallel where that helps. Optional; other addresses still work. */
 void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count);
@@ -46,7 +50,7 @@ void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t cou
  * there is one level, from the symbol; with no symbol either, none. */
 void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain);
 
-/* Whether DWARF was found. Cheap: inflates nothing. */
+/* Whether DWARF, or the table of a Go program, was found. Cheap: inflates nothing. */
 bool binary_has_debug_info(struct binary *binary);
 
 /* Asks the servers in DEBUGINFOD_URLS, if it is set, for debug information that was not found, with a

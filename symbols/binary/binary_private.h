@@ -6,5 +6,5 @@
 
 struct symbol_table *binary_symbol_table(struct binary *binary);
 
-/* As binary_chain, but only what DWARF has to say. */
+/* As binary_chain, but only what DWARF or the table of a Go program says. */
 void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *chain);

@@ -18,7 +18,7 @@ struct freezer {
     struct interner texts;
     struct id_map number_by_pointer; /* a binary's strings stay put, and hashing them is the slow part */
     struct interner level_keys;
-    struct list symbols, levels, runs, code, problems;
+    struct list symbols, levels, runs, code, problems, unnamed_functions, variants;
 };
 
 /* From 1, with 0 for NULL. */
@@ -48,7 +48,7 @@ static void freeze_symbols(struct freezer *freezer)
         begin_item(list, symbol->start, symbol->start);
         buffer_varint(&list->bytes, symbol->size);
         buffer_varint(&list->bytes, text_number(freezer, symbol->name));
-        buffer_varint(&list->bytes, symbol->thumb);
+        buffer_varint(&list->bytes, (uint64_t)symbol->source_file << 1 | symbol->thumb);
     }
     vector_free(&symbols);
 }
@@ -58,7 +58,7 @@ static uint32_t chain_number(struct freezer *freezer, const inline_chain *chain)
 {
     uint32_t number = 0;
     vector_each(level, chain) {
-        uint32_t fields[] = {number, 0, 0, level->declared_line, 0, level->line};
+        uint64_t fields[] = {number, 0, 0, level->declared_line, 0, level->line, level->variant};
         fields[1] = text_number(freezer, level->function);
         fields[2] = text_number(freezer, level->declared_in);
         fields[4] = text_number(freezer, level->file);
@@ -66,8 +66,13 @@ static uint32_t chain_number(struct freezer *freezer, const inline_chain *chain)
         if (number <= freezer->levels.count)
             continue;
         freezer->levels.count++;
-        for (size_t i = 0; i < COUNT_OF(fields); i++)
+        for (size_t i = 0; i < COUNT_OF(fields) - 1; i++)
             buffer_varint(&freezer->levels.bytes, fields[i]);
+        if (level->variant) {
+            freezer->variants.count++;
+            buffer_varint(&freezer->variants.bytes, number);
+            buffer_varint(&freezer->variants.bytes, level->variant);
+        }
     }
     return number;
 }
@@ -110,13 +115,28 @@ static void freeze_code(struct freezer *freezer, uint64_t start, uint64_t end)
     }
 }
 
+static void freeze_unnamed_functions(struct freezer *freezer, struct range_index *functions)
+{
+    range_index_sort(functions);
+    struct list *list = &freezer->unnamed_functions;
+    vector_each(function, &functions->ranges) {
+        if (list->count && function->start == list->position)
+            continue;
+        begin_item(list, function->start, function->start);
+        buffer_varint(&list->bytes, function->end - function->start);
+    }
+}
+
 static void freeze_surroundings(struct freezer *freezer, const uint64_t *addresses, size_t count)
 {
-    struct range_index wanted = {0};
+    struct range_index wanted = {0}, unnamed = {0};
     for (const uint64_t *address = addresses; address < addresses + count; address++) {
         struct symbol symbol;
-        if (symbol_table_find(binary_symbol_table(freezer->binary), *address, &symbol) &&
-            symbol.size <= FUNCTION_MAX_BYTES)
+        const bool is_bounded = symbol_table_find(binary_symbol_table(freezer->binary), *address, &symbol) ||
+                                binary_unnamed_function(freezer->binary, *address, &symbol);
+        if (is_bounded && !symbol.name)
+            range_index_add(&unnamed, symbol.start, symbol.start + symbol.size, 0);
+        if (is_bounded && symbol.size <= FUNCTION_MAX_BYTES)
             range_index_add(&wanted, symbol.start, symbol.start + symbol.size, 0);
         else
             range_index_add(&wanted, *address > NEIGHBOURHOOD_BYTES ? *address - NEIGHBOURHOOD_BYTES : 0,
@@ -131,6 +151,8 @@ static void freeze_surroundings(struct freezer *freezer, const uint64_t *address
         freeze_code(freezer, wanted.ranges.items[first].start, end);
         first = last + 1;
     }
+    freeze_unnamed_functions(freezer, &unnamed);
+    range_index_free(&unnamed);
     range_index_free(&wanted);
 }
 
@@ -167,8 +189,9 @@ void binary_freeze(struct binary *binary, const uint64_t *addresses, size_t coun
     buffer_varint(frozen, freezer.texts.entries.count);
     vector_each(text, &freezer.texts.entries)
         buffer_blob(frozen, text->bytes, text->size);
-    struct list *lists[] = {&freezer.symbols, &freezer.levels, &freezer.runs, &freezer.code,
-                            &freezer.problems};
+    struct list *lists[] = {&freezer.symbols, &freezer.levels,   &freezer.runs,
+                            &freezer.code,    &freezer.problems, &freezer.unnamed_functions,
+                            &freezer.variants};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         buffer_varint(frozen, lists[i]->count);
         buffer_bytes(frozen, lists[i]->bytes.items, lists[i]->bytes.count);

@@ -53,7 +53,9 @@ static void read_symbols(struct frozen *frozen, struct cursor *bytes)
         symbol.start = advance(bytes, symbol.start, cursor_varint(bytes));
         symbol.size = advance(bytes, symbol.start, cursor_varint(bytes)) - symbol.start;
         symbol.name = read_text(frozen, bytes);
-        symbol.thumb = cursor_varint(bytes) & 1;
+        const uint64_t flags = cursor_varint(bytes);
+        symbol.thumb = flags & 1;
+        symbol.source_file = (uint32_t)(flags >> 1);
         if (!symbol.name)
             cursor_fail(bytes);
         vector_push(&frozen->symbols, symbol);
@@ -107,6 +109,26 @@ static void read_code(struct frozen *frozen, struct cursor *bytes)
     range_index_sort(&frozen->pieces);
 }
 
+static void read_unnamed_functions(struct frozen *frozen, struct cursor *bytes)
+{
+    uint64_t start = 0;
+    for (uint32_t left = read_count(bytes); left && !bytes->failed; left--) {
+        start = advance(bytes, start, cursor_varint(bytes));
+        range_index_add(&frozen->unnamed_functions, start, advance(bytes, start, cursor_varint(bytes)), 0);
+    }
+    range_index_sort(&frozen->unnamed_functions);
+}
+
+static void read_variants(struct frozen *frozen, struct cursor *bytes)
+{
+    for (uint32_t left = read_count(bytes); left && !bytes->failed; left--) {
+        const uint32_t level = cursor_bounded(bytes, (uint32_t)frozen->levels.count);
+        const uint64_t variant = cursor_varint(bytes);
+        if (level)
+            frozen->levels.items[level - 1].level.variant = variant;
+    }
+}
+
 struct error *frozen_read(struct frozen *frozen, const void *bytes, size_t size, struct problems *problems)
 {
     struct cursor cursor = cursor_over(bytes, size);
@@ -128,6 +150,11 @@ struct error *frozen_read(struct frozen *frozen, const void *bytes, size_t size,
         if (sentence)
             interner_add_text(&problems->sentences, sentence);
     }
+    /* The archives of release 1.0 end here. */
+    if (cursor.left) {
+        read_unnamed_functions(frozen, &cursor);
+        read_variants(frozen, &cursor);
+    }
     if (cursor.failed || !version)
         return error_new(
             "a binary in it is damaged, or beyond the limits of the format. Make the archive again");
@@ -142,6 +169,7 @@ void frozen_deinit(struct frozen *frozen)
     range_index_free(&frozen->runs);
     buffer_free(&frozen->code);
     range_index_free(&frozen->pieces);
+    range_index_free(&frozen->unnamed_functions);
 }
 
 void frozen_chain(const struct frozen *frozen, uint64_t address, inline_chain *chain)

@@ -28,6 +28,7 @@ struct frozen {
     VECTOR(struct frozen_level) levels;
     struct range_index runs; /* the ids index levels */
     byte_buffer code;
+    struct range_index unnamed_functions;
     struct range_index pieces; /* the ids are offsets in code */
 };
 

@@ -3,8 +3,25 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #define REMEDY "Record again, or name a folder that has the recorded build with --image-path"
+
+/* perf record and perf archive keep binaries under ~/.debug. Before Linux 4.8 the link by build-id led to the
+ * file itself, and since then to a folder. */
+static void list_perf_cache(const struct identity *identity, text_vector *paths)
+{
+    const char *home = getenv("HOME");
+    const struct identity_text id = identity_text(identity);
+    static const char *const endings[] = {"/elf", "/vdso", ""};
+    for (size_t i = 0; home && *home && identity->build_id_size && i < COUNT_OF(endings); i++) {
+        AUTO_FREE char *path =
+            text_format("%s/.debug/.build-id/%.2s/%s%s", home, id.text, id.text + 2, endings[i]);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            vector_push(paths, text_copy(path));
+    }
+}
 
 static void list_candidates(const struct binary_search *search, const char *path,
                             const struct identity *identity, text_vector *paths)
@@ -14,6 +31,7 @@ static void list_candidates(const struct binary_search *search, const char *path
     if (search->root)
         vector_push(paths, text_format("%s%s", search->root, path));
     vector_push(paths, text_copy(path));
+    list_perf_cache(identity, paths);
     if (!search->image_paths)
         return;
     vector_each(folder, search->image_paths) {
@@ -46,8 +64,8 @@ struct error *image_file_find(const struct binary_search *search, const char *pa
                               const struct identity *identity, struct elf_file **file)
 {
     if (!identity_is_known(identity))
-        return error_new("%s could not be read when it was recorded, so no file can be shown to be the same. "
-                         "Make it readable, and record again",
+        return error_new("%s could not be read when it was recorded or imported, so no file can be shown to "
+                         "be the same. Make it readable, and record or import again",
                          path);
     CLEANUP(text_vector_free) text_vector candidates = {0};
     list_candidates(search, path, identity, &candidates);
@@ -63,6 +81,13 @@ struct error *image_file_find(const struct binary_search *search, const char *pa
         const bool is_better = richness(found) > richness(best);
         elf_file_close(is_better ? best : found);
         best = is_better ? found : best;
+    }
+    /* The recorder knew only the build-id, as is usual in an import from another machine. */
+    if (!best && !identity->load_count) {
+        error_free(refusal);
+        return error_new("%s with the build-id %s is not on this machine. Fetch it, and name its folder with "
+                         "--image-path",
+                         path, identity_text(identity).text);
     }
     if (!best)
         return error_advise(refusal ? refusal : error_new("%s is gone, and no copy of it was kept", path),

@@ -169,7 +169,8 @@ void debug_info_prepare(struct debug_info *info, const uint64_t *addresses, size
 static struct inline_level level_at(struct origins *origins, struct origin origin, struct source_place place)
 {
     const char *file = place.line ? line_table_path(origins->unit->lines, place.file, origins->texts) : NULL;
-    return (struct inline_level){origin.name, origin.file, origin.line, file, file ? place.line : 0};
+    return (struct inline_level){origin.name, origin.file,           origin.line,
+                                 file,        file ? place.line : 0, origin.variant};
 }
 
 static void fill_chain(struct origins *origins, uint64_t address, inline_chain *chain)

@@ -163,6 +163,18 @@ static const char *choose_name(struct origins *origins, Dwarf_Die *copy, Dwarf_D
     return interner_keep(origins->texts, qualified);
 }
 
+/* -gline-tables-only gives an inlined function a bare name and no place, so that only its DIE tells it from
+ * the others of that name. A mangled name is enough, unless it is that of a static function. */
+static uint64_t variant_by_die(const char *name, Dwarf_Die *root)
+{
+    if (!name || (name_is_mangled(name) && !strstr(name, "_GLOBAL__N") && !text_starts_with(name, "_ZL")))
+        return 0;
+    /* Each file of split DWARF counts its offsets from 0. */
+    uint64_t parts[2] = {dwarf_dieoffset(root)};
+    dwarf_cu_info(root->cu, NULL, NULL, NULL, NULL, &parts[1], NULL, NULL);
+    return interner_hash(parts, sizeof parts);
+}
+
 static struct origin describe(struct origins *origins, Dwarf_Die *copy, Dwarf_Die root)
 {
     struct reader *reader = origins->unit->reader;
@@ -176,6 +188,8 @@ static struct origin describe(struct origins *origins, Dwarf_Die *copy, Dwarf_Di
         origin.file = line_table_path(reader_is_split(reader, &die) ? origins->unit->lines
                                                                     : reader_line_table(reader, &die),
                                       number, origins->texts);
+    if (!origin.file)
+        origin.variant = variant_by_die(origin.name, &root);
     return origin;
 }
 

@@ -11,6 +11,7 @@ struct origin {
     const char *name; /* not demangled; NULL if unknown */
     const char *file;
     uint32_t line;
+    uint64_t variant; /* as in struct inline_level */
 };
 
 /* Those of one unit. Zero but for the first three to begin. */

@@ -32,6 +32,7 @@ struct elf_file *split_package_find(const struct split_search *search)
     struct elf_file *file = NULL;
     for (size_t i = 0; !file && i < candidates.count; i++)
         error_free(elf_file_open(candidates.items[i], &file));
+    elf_file_spare_descriptor(file);
     return file;
 }
 

@@ -96,3 +96,8 @@ expect_names() {
     expect_profile
     expect_symbols --inline=none
 }
+
+# unnamed_share [PREP ARGUMENT...]: the percentage of the samples that have no name.
+unnamed_share() {
+    prep -l --format json "$@" 2>/dev/null | jq '100 * .quality.unnamed / .events[0].samples'
+}

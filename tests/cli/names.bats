@@ -204,7 +204,7 @@ load names
         gcc -O2 -g -Dfar_outer=impostor -o other "$NAMES/main.c" "$NAMES/far.c" "-Wl,--build-id=$id"
         objcopy --only-keep-debug other program.debug
         record ./program
-        between "$(share '[unknown]')" 90 100
+        between "$(unnamed_share)" 90 100
         contains "$(warnings)" "program.debug is from another build"
     done
     truncate -s 2000 program.debug
@@ -227,7 +227,7 @@ load names
     strip program
     record ./program
     between "$(share far_outer)" 35 65
-    between "$(share '[unknown]')" 35 65
+    between "$(unnamed_share)" 35 65
 }
 
 @test "a binary that is cut short or rebuilt, with no copy kept, gives no names and says why" {
