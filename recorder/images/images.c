@@ -1,9 +1,9 @@
 #include "recorder/images/images.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/interner.h"
 #include "base/text.h"
+#include "recorder/images/jitdump.h"
 #include "symbols/elf_file.h"
 
 #include <errno.h>
@@ -14,8 +14,8 @@
 
 static struct image *add_image(struct images *images, uint64_t key, enum image_kind kind, const char *path)
 {
-    struct image *image = memory_new(1, sizeof *image);
-    *image = (struct image){.record = {.kind = kind, .path = text_copy(path)}, .fd = -1, .key = key};
+    struct image *image = image_new(images->host, &images->open, kind, path);
+    image->key = key;
     id_map_put(&images->by_key, key, (uint32_t)images->all.count);
     vector_push(&images->all, image);
     return image;
@@ -27,18 +27,17 @@ static struct image *known_image(const struct images *images, uint64_t key)
     return id == NO_ID ? NULL : images->all.items[id];
 }
 
-/* Takes fd, and the identity that it has, unless the file is not ELF. */
-static void adopt(struct image *image, int *fd)
+/* Takes *fd if it is an ELF file, and has the wanted build-id where one is given. */
+static bool adopt(struct image *image, int *fd, const char *path, const struct identity *wanted)
 {
     CLEANUP(elf_file_release) struct elf_file *file = NULL;
     struct error *error = elf_file_from_fd(*fd, image->record.path, &file);
     image->errnum = error ? error->errnum : 0;
     error_free(error);
-    if (!file)
-        return;
-    image->record.identity = file->identity;
-    image->fd = *fd;
-    *fd = -1;
+    if (!file || (wanted->build_id_size && !identity_matches(wanted, &file->identity)))
+        return false;
+    image_adopt(image, fd, path, &file->identity);
+    return true;
 }
 
 /* Inodes are reused and files rewritten, so a file that changed after it was mapped is another file. Both
@@ -63,18 +62,13 @@ static struct identity reported_identity(const struct mapping_report *mapping)
 
 static bool try_path(struct image *image, const struct mapping_report *mapping, const char *path)
 {
-    AUTO_CLOSE int fd = file_open_regular(path);
+    AUTO_CLOSE int fd = image_open_path(image, path);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         image->errnum = errno;
     if (fd < 0 || (!mapping->build_id_size && !is_mapped_inode(fd, mapping)))
         return false;
-    adopt(image, &fd);
     const struct identity reported = reported_identity(mapping);
-    if (!mapping->build_id_size || identity_matches(&reported, &image->record.identity))
-        return true;
-    descriptor_release(&image->fd);
-    image->record.identity = reported;
-    return false;
+    return adopt(image, &fd, path, &reported) || !mapping->build_id_size;
 }
 
 static void open_image(const struct host *host, struct image *image, uint32_t pid,
@@ -94,13 +88,6 @@ static void open_image(const struct host *host, struct image *image, uint32_t pi
     text_vector_free(&paths);
 }
 
-static bool is_unchanged(const struct image *image)
-{
-    struct stat status;
-    return fstat(image->fd, &status) == 0 && (uint64_t)status.st_size == image->record.identity.size &&
-           timespec_ns(status.st_mtim) == image->record.identity.modified_ns;
-}
-
 static struct image *find_file(struct images *images, uint32_t pid, const struct mapping_report *mapping)
 {
     AUTO_FREE char *path = text_copy(mapping->path);
@@ -112,10 +99,13 @@ static struct image *find_file(struct images *images, uint32_t pid, const struct
     const uint64_t key = interner_hash(parts, sizeof parts);
 
     struct image *image = known_image(images, key);
-    if (image && image->fd >= 0 && is_unchanged(image))
+    const bool was_read = image && image->is_read;
+    if (was_read)
+        image->pid = pid;
+    if (was_read && image_is_unchanged(image))
         return image;
     /* Without a build-id, a file that opens now need not be the one that would not open before. */
-    if (!image || image->fd >= 0 || !mapping->build_id_size)
+    if (!image || was_read || !mapping->build_id_size)
         image = add_image(images, key, IMAGE_FILE, path);
     open_image(images->host, image, pid, mapping);
     return image->errnum == ENOEXEC && !mapping->build_id_size ? NULL : image;
@@ -176,6 +166,12 @@ static struct image *find_imported(struct images *images, enum image_kind kind,
     return image;
 }
 
+/* Code that the kernel lends to processes as it does the vdso, on 32-bit ARM and on older x86. */
+static bool is_kernel_page(const char *path)
+{
+    return !strcmp(path, "[vectors]") || !strcmp(path, "[sigpage]") || !strcmp(path, "[vsyscall]");
+}
+
 static bool is_anonymous(const char *path)
 {
     return path[0] != '/' || text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
@@ -184,14 +180,15 @@ static bool is_anonymous(const char *path)
 
 struct image *images_find(struct images *images, uint32_t pid, const struct mapping_report *mapping)
 {
-    const bool is_vdso = strcmp(mapping->path, "[vdso]") == 0;
-    if (!is_vdso && is_anonymous(mapping->path))
+    const bool is_vdso = strcmp(mapping->path, "[vdso]") == 0 ||
+                         (host_is_absent(images->host) && is_kernel_page(mapping->path));
+    if (!is_vdso && (is_anonymous(mapping->path) || jitdump_is_named(mapping->path)))
         return NULL;
     struct image *image = host_is_absent(images->host)
                               ? find_imported(images, is_vdso ? IMAGE_VDSO : IMAGE_FILE, mapping)
                           : is_vdso ? find_vdso(images, mapping)
                                     : find_file(images, pid, mapping);
-    if (!image || (image->fd < 0 && !mapping->build_id_size && text_starts_with(mapping->path, "/memfd:")))
+    if (!image || (!image->is_read && !mapping->build_id_size && text_starts_with(mapping->path, "/memfd:")))
         return NULL;
     image->pid = pid;
     image->is_marked = true;
@@ -202,36 +199,14 @@ struct image *images_pin(struct images *images, const char *path)
 {
     const uint64_t key = interner_hash(path, strlen(path));
     struct image *image = known_image(images, key);
-    if (image && (image->fd < 0 || is_unchanged(image)))
+    if (image && (!image->is_read || image_is_unchanged(image)))
         return image;
     image = add_image(images, key, IMAGE_FILE, path);
     image->is_pinned = true;
-    AUTO_CLOSE int fd = file_open_regular(path);
+    AUTO_CLOSE int fd = image_open_path(image, path);
     if (fd >= 0)
-        adopt(image, &fd);
+        adopt(image, &fd, path, &(struct identity){0});
     return image;
-}
-
-int image_fd(struct image *image)
-{
-    return image->fd;
-}
-
-struct unwind_tables *image_tables(struct image *image)
-{
-    if (!image->tables && image->record.contents)
-        image->tables = unwind_tables_from_memory(image->record.contents, image->record.contents_size);
-    else if (!image->tables && image->fd >= 0 && is_unchanged(image))
-        image->tables = unwind_tables_from_file(image->fd);
-    return image->tables;
-}
-
-static void image_free(struct image *image)
-{
-    descriptor_release(&image->fd);
-    unwind_tables_free(image->tables);
-    free((char *)image->record.path);
-    free(image);
 }
 
 void images_sweep(struct images *images)

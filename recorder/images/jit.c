@@ -3,129 +3,134 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "recorder/host/procfs.h"
-#include "recorder/images/jit_map.h"
+#include "recorder/images/jit_slices.h"
+#include "recorder/images/jitdump.h"
+#include "recorder/images/perf_map.h"
+#include "recorder/unwind/inference.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define CHUNK_BYTES (256 * KIB)
-/* A longer file is read over several turns, so that samples do not wait for it. */
-#define MOST_CHUNKS_A_TURN 256
-#define TAIL_BYTES 64
-/* A process's start is known to a clock tick, and a file's time to a jiffy. */
-#define JIFFY_NS (10 * NS_PER_MS)
-#define CLOCK_SLACK_NS (5 * JIFFY_NS)
-/* An image's instance is the jit's, plus the map's epoch and a layer in these bits. */
+/* The low bits of an image's instance are its part of the jit: either the map's epoch and a layer, or a flag
+ * and the number of a slice. */
+#define PART_BITS 24
+#define PART_IS_SLICE (UINT32_C(1) << (PART_BITS - 1))
 #define LAYER_BITS 8
-#define INSTANCE_BITS 24
 
 struct jit {
-    int folder_fd;
-    char *file_name;
-    uint32_t owner;
-    uint64_t started_unix_ns, instance;
-    bool is_released, is_refused, was_read_for_flush;
+    struct jits *jits;
+    uint32_t pid;
+    uint64_t instance;
+    bool is_released, was_read_for_flush;
 
-    uint64_t read_ns, read_bytes;
-    char tail[TAIL_BYTES]; /* of what was read, to notice a file that was written anew */
+    struct perf_map perf_map;
+    struct jitdump dump; /* takes the place of the perf map, if the process has one */
+    uint64_t read_ns;
     struct jit_map map;
+    struct jit_slices slices;
     struct image_record *images[JIT_NO_LAYER + 1];
+
+    struct inference *inference;
+    struct copy_search copies;
 };
+
+static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct jit *jit = context;
+    return process_memory_read(&jit->jits->memory, jit->jits->host, jit->pid, address, bytes, size);
+}
 
 struct jit *jits_add(struct jits *jits, uint32_t pid)
 {
     struct jit *jit = memory_new(1, sizeof *jit);
-    jit->folder_fd =
-        host_open(jits->host, O_PATH | O_DIRECTORY | O_NOFOLLOW, "/proc/%" PRIu32 "/root/tmp", pid);
-    jit->file_name =
-        text_format("perf-%" PRIu32 ".map", procfs_status_number(jits->host, pid, "NSpid:", pid));
-    jit->owner = procfs_status_number(jits->host, pid, "Uid:", 0);
-    struct procfs_stat status;
-    if (procfs_stat(jits->host, pid, &status))
-        jit->started_unix_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + status.started_boot_ns;
+    *jit = (struct jit){.jits = jits,
+                        .pid = pid,
+                        .dump.fd = -1,
+                        .inference = inference_new(read_code, jit),
+                        .copies = {.pid = pid, .read = read_code, .context = jit}};
+    perf_map_open(&jit->perf_map, jits->host, pid);
+    /* After an exec, the descriptor would still read the old program's memory. */
+    process_memory_close(&jits->memory);
     /* Recordings of other runs and hosts are read together, and must not share instances. */
     if (!jits->last_instance)
         jits->last_instance = (clock_ns(CLOCK_REALTIME) + (uint64_t)getpid()) * UINT64_C(0x9e3779b97f4a7c15);
-    jit->instance = ++jits->last_instance << INSTANCE_BITS;
+    jit->instance = ++jits->last_instance << PART_BITS;
     vector_push(&jits->all, jit);
     return jit;
 }
 
-static bool is_believable(struct jit *jit, const struct stat *status)
+static int open_mapped_file(const char *path, const struct mapping_report *mapping)
 {
-    if (timespec_ns(status->st_mtim) + CLOCK_SLACK_NS < jit->started_unix_ns)
-        return false;
-    jit->is_refused = !S_ISREG(status->st_mode) || (status->st_uid != 0 && status->st_uid != jit->owner);
-    return !jit->is_refused;
-}
-
-static int open_map(struct jit *jit, struct stat *status)
-{
-    if (fstatat(jit->folder_fd, jit->file_name, status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !is_believable(jit, status))
-        return -1;
-    int fd =
-        openat(jit->folder_fd, jit->file_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd >= 0 && (fstat(fd, status) != 0 || !is_believable(jit, status)))
+    int fd = file_open_regular(path);
+    struct stat status;
+    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != mapping->inode))
         descriptor_release(&fd);
     return fd;
 }
 
-static void read_tail(int fd, uint64_t end, char tail[TAIL_BYTES])
+void jit_note_mapping(struct jit *jit, const struct mapping_report *mapping)
 {
-    const size_t size = end < TAIL_BYTES ? (size_t)end : TAIL_BYTES;
-    memset(tail, 0, TAIL_BYTES);
-    file_read_at(fd, tail, size, end - size);
+    if (jit->dump.fd >= 0 || !jitdump_is_named(mapping->path) || host_is_absent(jit->jits->host))
+        return;
+    AUTO_FREE char *as_seen = host_path(jit->jits->host, "/proc/%" PRIu32 "/root%s", jit->pid, mapping->path);
+    jit->dump.fd = open_mapped_file(as_seen, mapping);
+    if (jit->dump.fd < 0)
+        jit->dump.fd = open_mapped_file(mapping->path, mapping);
 }
 
-static void read_new_lines(struct jit *jit)
+struct inference *jit_inference(struct jit *jit)
 {
-    struct jit_arrival arrival = {.absent_ns = jit->read_ns};
+    return jit->inference;
+}
+
+bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uint64_t start, uint64_t end,
+                   struct copied_code *copy)
+{
+    return copy_search_find(&jit->copies, images, address, start, end, copy);
+}
+
+static bool has_dump(const struct jit *jit)
+{
+    return jit->dump.fd >= 0 && !jit->dump.is_damaged;
+}
+
+static void read_new_names(struct jit *jit)
+{
+    const uint64_t last_read_ns = jit->read_ns;
     jit->read_ns = clock_ns(CLOCK_MONOTONIC);
     struct stat status;
-    AUTO_CLOSE int fd = open_map(jit, &status);
-    if (fd < 0)
-        return;
-    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    const uint64_t written_ns = timespec_ns(status.st_mtim) + JIFFY_NS - (clock_ns(CLOCK_REALTIME) - now_ns);
-    arrival.present_ns = written_ns > arrival.absent_ns && written_ns < now_ns ? written_ns : now_ns;
-    char tail[TAIL_BYTES];
-    read_tail(fd, jit->read_bytes, tail);
-    if (memcmp(tail, jit->tail, TAIL_BYTES) != 0)
-        jit->read_bytes = 0;
-
-    AUTO_FREE char *chunk = memory_resize(NULL, CHUNK_BYTES, 1);
-    for (int turn = 0; turn < MOST_CHUNKS_A_TURN && jit->read_bytes < (uint64_t)status.st_size; turn++) {
-        const uint64_t left = (uint64_t)status.st_size - jit->read_bytes;
-        const ssize_t got =
-            file_read_at(fd, chunk, left < CHUNK_BYTES ? (size_t)left : CHUNK_BYTES, jit->read_bytes);
-        const size_t used = got > 0 ? jit_map_add(&jit->map, chunk, (size_t)got, arrival) : 0;
-        if (!used && got != (ssize_t)CHUNK_BYTES)
-            break;
-        jit->read_bytes += used ? used : CHUNK_BYTES;
-    }
-    read_tail(fd, jit->read_bytes, jit->tail);
+    if (has_dump(jit) && fstat(jit->dump.fd, &status) == 0)
+        jitdump_read(&jit->dump, &jit->map, (uint64_t)status.st_size,
+                     (struct jit_arrival){last_read_ns, clock_ns(CLOCK_MONOTONIC)});
+    if (!has_dump(jit))
+        perf_map_read(&jit->perf_map, &jit->map, last_read_ns);
 }
 
-static uint64_t instance_of(const struct jit *jit, uint32_t layer)
+/* A dump that lacks even its header while the JIT's code runs is buffered too. */
+static bool has_buffered_dump(const struct jit *jit)
 {
-    return jit->instance | ((jit->map.epoch << LAYER_BITS | layer) & ((1U << INSTANCE_BITS) - 1));
+    return has_dump(jit) && (jit->dump.is_of_v8 || !jit->dump.read_bytes || jit->slices.all.count);
+}
+
+static uint32_t layer_part(const struct jit *jit, uint32_t layer)
+{
+    return (jit->map.epoch << LAYER_BITS | layer) & (PART_IS_SLICE - 1);
 }
 
 struct image_record *jit_image(struct jit *jit, uint64_t address, uint64_t time_ns)
 {
     if (time_ns > jit->read_ns)
-        read_new_lines(jit);
-    const uint32_t layer = jit_map_layer(&jit->map, address, time_ns);
+        read_new_names(jit);
+    const bool is_sliced = has_buffered_dump(jit);
+    const uint32_t layer = is_sliced ? 0 : jit_map_layer(&jit->map, address, time_ns);
+    const uint64_t instance =
+        jit->instance |
+        (is_sliced ? PART_IS_SLICE | jit_slices_add(&jit->slices, time_ns) : layer_part(jit, layer));
     if (!jit->images[layer])
         jit->images[layer] = memory_new(1, sizeof(struct image_record));
     struct image_record *image = jit->images[layer];
-    if (!image->path || image->instance != instance_of(jit, layer))
-        *image =
-            (struct image_record){.kind = IMAGE_JIT, .path = "[jit]", .instance = instance_of(jit, layer)};
+    if (!image->path || image->instance != instance)
+        *image = (struct image_record){.kind = IMAGE_JIT, .path = "[jit]", .instance = instance};
     return image;
 }
 
@@ -135,49 +140,89 @@ void jit_release(struct jit *jit)
         jit->is_released = true;
 }
 
+void jits_finish(struct jits *jits)
+{
+    jits->is_finishing = true;
+}
+
+static enum name_answer find_entry(struct jit *jit, uint32_t part, uint64_t address,
+                                   const struct jit_entry **entry)
+{
+    if (part & PART_IS_SLICE) {
+        const uint32_t slice = part & ~PART_IS_SLICE;
+        if (!jit->is_released && !jit->jits->is_finishing &&
+            !jit_slices_is_settled(&jit->slices, slice, jit->dump.latest_ns))
+            return NAME_LATER;
+        *entry = jit_slices_find(&jit->slices, slice, &jit->map, address);
+        return *entry ? NAME_FOUND : NAME_NONE;
+    }
+    const uint32_t layer = part & ((1U << LAYER_BITS) - 1);
+    if (part != layer_part(jit, layer) || layer == JIT_NO_LAYER)
+        return NAME_NONE;
+    *entry = jit_map_entry(&jit->map, layer, address);
+    return *entry ? NAME_FOUND : NAME_LATER;
+}
+
 enum name_answer jits_find_name(struct jits *jits, const struct image_record *image, uint64_t address,
                                 struct name_record *name)
 {
-    const uint32_t layer = image->instance & ((1U << LAYER_BITS) - 1);
     vector_each(each, &jits->all) {
         struct jit *jit = *each;
-        if (jit->instance >> INSTANCE_BITS != image->instance >> INSTANCE_BITS)
+        if (jit->instance >> PART_BITS != image->instance >> PART_BITS)
             continue;
         if (!jit->was_read_for_flush)
-            read_new_lines(jit);
+            read_new_names(jit);
         jit->was_read_for_flush = true;
-        if (image->instance != instance_of(jit, layer) || layer == JIT_NO_LAYER)
-            break;
-        return jit_map_find(&jit->map, layer, address, name) ? NAME_FOUND : NAME_LATER;
+        const struct jit_entry *entry;
+        const enum name_answer answer =
+            find_entry(jit, (uint32_t)(image->instance - jit->instance), address, &entry);
+        if (answer != NAME_FOUND)
+            return answer;
+        *name = (struct name_record){entry->start, entry->end - entry->start, .text = entry->name};
+        jitdump_describe(&jit->dump, entry, address, name);
+        return NAME_FOUND;
     }
     return NAME_NONE;
 }
 
 static void jit_free(struct jit *jit)
 {
-    descriptor_release(&jit->folder_fd);
-    free(jit->file_name);
+    perf_map_close(&jit->perf_map);
+    jitdump_close(&jit->dump);
     jit_map_free(&jit->map);
+    vector_free(&jit->slices.all);
     for (size_t i = 0; i < COUNT_OF(jit->images); i++)
         free(jit->images[i]);
+    inference_free(jit->inference);
+    copy_search_free(&jit->copies);
     free(jit);
 }
 
 char *jits_refusal(const struct jits *jits)
 {
     vector_each(jit, &jits->all)
-        if ((*jit)->is_refused)
+        if ((*jit)->perf_map.is_refused)
             return text_format("JIT names in /tmp/%s were not used: it must be a plain file that root or the "
                                "process's user owns.",
-                               (*jit)->file_name);
+                               (*jit)->perf_map.file_name);
     return NULL;
+}
+
+/* Generated code gets replaced, so what was worked out from it is used until the next sweep only. */
+static void jit_sweep(struct jit *jit)
+{
+    jit->was_read_for_flush = false;
+    inference_forget(jit->inference);
+    copy_search_sweep(&jit->copies);
 }
 
 void jits_sweep(struct jits *jits)
 {
+    jits->is_finishing = false;
+    process_memory_close(&jits->memory);
     size_t kept = 0;
     vector_each(jit, &jits->all) {
-        (*jit)->was_read_for_flush = false;
+        jit_sweep(*jit);
         if ((*jit)->is_released)
             jit_free(*jit);
         else
@@ -191,4 +236,5 @@ void jits_free(struct jits *jits)
     vector_each(jit, &jits->all)
         jit_free(*jit);
     vector_free(&jits->all);
+    process_memory_close(&jits->memory);
 }

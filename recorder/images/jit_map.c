@@ -52,15 +52,15 @@ static void compact(struct jit_map *map)
     map->epoch = epoch;
 }
 
-/* Takes the entry's name. */
-static void insert(struct jit_map *map, struct jit_entry entry)
+void jit_map_insert(struct jit_map *map, struct jit_entry entry)
 {
     size_t level = height(map, entry.start, entry.end);
     const struct jit_entry *below =
         level ? overlapping(&map->layers.items[level - 1], entry.start, entry.end) : NULL;
     if (!below) {
         entry.arrival = (struct jit_arrival){0};
-    } else if (below->start == entry.start && below->end == entry.end && !strcmp(below->name, entry.name)) {
+    } else if (below->start == entry.start && below->end == entry.end && !strcmp(below->name, entry.name) &&
+               below->code_offset == entry.code_offset) {
         free(entry.name);
         return;
     }
@@ -99,7 +99,7 @@ static void add_line(struct jit_map *map, const char *at, const char *end, struc
     if (at >= end || !*at)
         return;
     const size_t length = end - at < JIT_MOST_NAME_BYTES ? (size_t)(end - at) : JIT_MOST_NAME_BYTES;
-    insert(map, (struct jit_entry){start, start + size, arrival, memory_copy(at, length)});
+    jit_map_insert(map, (struct jit_entry){start, start + size, arrival, .name = memory_copy(at, length)});
 }
 
 size_t jit_map_add(struct jit_map *map, const char *text, size_t size, struct jit_arrival arrival)
@@ -127,13 +127,9 @@ uint32_t jit_map_layer(const struct jit_map *map, uint64_t address, uint64_t tim
     return is_covered ? JIT_NO_LAYER : 0;
 }
 
-bool jit_map_find(const struct jit_map *map, uint32_t layer, uint64_t address, struct name_record *name)
+const struct jit_entry *jit_map_entry(const struct jit_map *map, uint32_t layer, uint64_t address)
 {
-    const struct jit_entry *entry =
-        layer < map->layers.count ? overlapping(&map->layers.items[layer], address, address + 1) : NULL;
-    if (entry)
-        *name = (struct name_record){entry->start, entry->end - entry->start, .text = entry->name};
-    return entry;
+    return layer < map->layers.count ? overlapping(&map->layers.items[layer], address, address + 1) : NULL;
 }
 
 void jit_map_free(struct jit_map *map)

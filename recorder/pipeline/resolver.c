@@ -7,6 +7,8 @@ void resolver_init(struct resolver *resolver, struct recording *recording, struc
                                   .tasks = tasks,
                                   .unwinder = stacks == STACKS_NONE ? NULL : unwinder_new(stacks),
                                   .unmapped = {.kind = IMAGE_UNMAPPED, .path = "[unknown]"},
+                                  .in_kernel = {.kind = IMAGE_UNMAPPED, .path = "[kernel]"},
+                                  .not_sampled = {.kind = IMAGE_UNMAPPED, .path = "[not sampled]"},
                                   .skid = {.kind = IMAGE_UNMAPPED, .path = "[skid]"}};
 }
 
@@ -16,24 +18,51 @@ void resolver_free(struct resolver *resolver)
     vector_free(&resolver->frames);
 }
 
+/* Anonymous code that turns out to be a copy of a binary's becomes a mapping of that binary. */
+static const struct mapping *mapping_at(struct resolver *resolver, struct process *process, uint64_t address)
+{
+    const struct mapping *mapping = process ? address_space_find(&process->space, address) : NULL;
+    struct copied_code copy;
+    if (!mapping || mapping->image ||
+        !jit_find_copy(tasks_jit(resolver->tasks, process), resolver->tasks->images, address, mapping->start,
+                       mapping->end, &copy))
+        return mapping;
+    address_space_add(&process->space, (struct mapping){copy.start, copy.end, copy.offset, copy.image});
+    return address_space_find(&process->space, address);
+}
+
+struct sampled_process {
+    struct resolver *resolver;
+    struct process *process;
+};
+
 static bool find_mapping(void *context, uint64_t address, struct unwind_mapping *found)
 {
-    const struct process *process = context;
-    const struct mapping *mapping = process ? address_space_find(&process->space, address) : NULL;
-    if (mapping)
-        *found = (struct unwind_mapping){mapping->start, mapping->end, mapping->offset,
-                                         mapping->image ? image_tables(mapping->image) : NULL};
-    return mapping;
+    const struct sampled_process *sampled = context;
+    const struct mapping *mapping = mapping_at(sampled->resolver, sampled->process, address);
+    if (!mapping)
+        return false;
+    *found = (struct unwind_mapping){.start = mapping->start, .end = mapping->end, .offset = mapping->offset};
+    if (mapping->image) {
+        found->tables = image_tables(mapping->image);
+        found->inference = image_inference(mapping->image);
+    } else {
+        found->offset = mapping->start;
+        found->inference = jit_inference(tasks_jit(sampled->resolver->tasks, sampled->process));
+        found->is_generated = true;
+    }
+    return true;
 }
 
 struct unwound_stack resolver_unwind(struct resolver *resolver, struct process *process,
                                      const struct raw_sample *raw)
 {
-    if (!resolver->unwinder) {
+    if (!resolver->unwinder || ip_is_label(raw->ip)) {
         resolver->leaf = (struct unwind_frame){.address = raw->ip, .in_kernel = raw->in_kernel};
         return (struct unwound_stack){.frames = &resolver->leaf, .count = 1};
     }
-    const struct unwind_process unwound = {find_mapping, process, process && process->is_kernel};
+    struct sampled_process sampled = {resolver, process};
+    const struct unwind_process unwound = {find_mapping, &sampled, process && process->is_kernel};
     return unwinder_walk(resolver->unwinder, raw, &unwound);
 }
 
@@ -42,13 +71,15 @@ static struct frame resolve(struct resolver *resolver, struct process *process, 
 {
     /* A call may be the last instruction of its mapping. */
     const uint64_t inside = at.address - at.is_return;
-    const struct mapping *mapping =
-        process && !at.in_kernel ? address_space_find(&process->space, inside) : NULL;
+    const struct mapping *mapping = at.in_kernel ? NULL : mapping_at(resolver, process, inside);
     struct frame frame;
     if (at.in_kernel) {
         struct foreign_kernel *foreign = resolver->recording->foreign_kernel;
         frame = foreign ? foreign->frame(foreign, at.address)
                         : kernel_frame(resolver->recording->kernel, at.address);
+    } else if (ip_is_label(at.address) && !at.is_return) {
+        return (struct frame){.image =
+                                  at.address == IP_IN_KERNEL ? &resolver->in_kernel : &resolver->not_sampled};
     } else if (!mapping) {
         return (struct frame){.image = at.address == IP_SKIDDED ? &resolver->skid : &resolver->unmapped};
     } else if (mapping->image) {

@@ -10,7 +10,7 @@ struct resolver {
     struct recording *recording;
     struct tasks *tasks;
     struct unwinder *unwinder; /* NULL for flat samples */
-    struct image_record unmapped, skid;
+    struct image_record unmapped, skid, in_kernel, not_sampled;
     struct unwind_frame leaf;
     VECTOR(struct frame) frames;
 };

@@ -3,6 +3,7 @@
 
 #define HAS_DWARF_WALKER 1
 #define NATIVE_MACHINE EM_AARCH64
+#define NATIVE_INSTRUCTIONS (&aarch64_instructions)
 #define SAMPLED_REGISTER_MASK ((UINT64_C(1) << 33) - 1)
 
 enum {

@@ -1,5 +1,5 @@
-/* Walks the copy of a stack by the rules of its code. Through code that has none it follows frame records,
- * and past the end of the copy the kernel's chain, each only where it can be shown to join. */
+/* Walks the copy of a stack by the rules of its code. Where the copy ends, or the program has changed stacks,
+ * the kernel's chain takes over, provided that it can be shown to join. */
 #pragma once
 
 #include "recorder/unwind/walk.h"

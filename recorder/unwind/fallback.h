@@ -2,8 +2,8 @@
  * stack, a lazy PLT stub. */
 #pragma once
 
-#include "recorder/unwind/entries.h"
 #include "recorder/unwind/state.h"
+#include "symbols/frame_entries.h"
 
 struct fallback;
 

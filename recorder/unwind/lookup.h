@@ -1,14 +1,17 @@
 /* What the unwinder asks of an image's tables. */
 #pragma once
 
-#include "recorder/unwind/entries.h"
-#include "recorder/unwind/rule.h"
+#include "recorder/unwind/inference.h"
 #include "recorder/unwind/tables.h"
+#include "symbols/frame_entries.h"
 
 #include <sys/stat.h>
 
 /* The rule at a file offset, from the cache if it was asked for before. */
 struct rule tables_rule(struct unwind_tables *tables, uint64_t offset);
+
+/* The file offsets that bound the function at an offset. False if tables is NULL or does not cover it. */
+bool tables_function(struct unwind_tables *tables, uint64_t offset, struct function_bounds *function);
 
 /* The link-time address of a file offset. */
 bool tables_address(const struct unwind_tables *tables, uint64_t offset, uint64_t *address);

@@ -146,6 +146,8 @@ struct rule rule_at_entry(void)
 
 bool rule_has_frame_record(const struct rule *rule)
 {
+    if (rule->has_record)
+        return true;
     if (rule->kind != RULE_OFFSETS || !rule->slots[0] ||
         rule->return_slot != (int64_t)rule->slots[0] + (int64_t)WORD_BYTES)
         return false;

@@ -12,7 +12,11 @@ enum rule_kind {
     RULE_OFFSETS,
     RULE_EXPRESSIONS,    /* left to libunwind */
     RULE_SIGNAL_CONTEXT, /* all registers lie at SIGNAL_REGISTERS_OFFSET */
+    RULE_OTHER_STACK,    /* the function changes stacks, and only the frame pointer leads back */
 };
+
+/* The slot of a register whose value in the caller cannot be found. No true slot is odd. */
+#define SLOT_LOST 1
 
 struct rule {
     uint8_t kind;
@@ -20,6 +24,8 @@ struct rule {
     uint8_t return_register; /* holds the return address if return_slot is 0 */
     bool is_signal : 1;      /* the "caller" was interrupted, and made no call */
     bool is_clone : 1;       /* holds for the parent; a new thread, whose result is 0, has no caller */
+    bool has_record : 1;     /* Go code: the frame pointer points at this frame's record */
+    bool is_guess : 1;       /* inferred from instructions that leave some doubt */
     int32_t cfa_offset;
     int32_t return_slot; /* slots count from the CFA; 0 is "not saved" */
     union {

@@ -1,42 +1,43 @@
 #include "recorder/unwind/lookup.h"
 
-#include "base/cursor.h"
 #include "base/id_map.h"
 #include "base/identity.h"
 #include "base/text.h"
+#include "recorder/unwind/go_rule.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 
 /* A full cache starts afresh. A C++ compiler needs a quarter of this. */
 #define MOST_CACHED_RULES 131072
-#define MOST_SECTION_BYTES (UINT64_C(256) << 20)
 /* How far past the entry point the dynamic loader's start code reaches. */
 #define LOADER_START_BYTES 96
 /* The longest stretch that the C library's clone leaves without tables. */
 #define CLONE_GAP_BYTES 12
 
-struct range {
+struct extent {
     uint64_t start, size;
 };
 
 struct unwind_tables {
-    void *bytes;      /* of an image that has no file */
-    struct stat file; /* for an image that has none, only the size */
-    Elf *elf;
+    void *bytes;          /* of an image that has no file */
+    struct stat file;     /* for an image that has none, only the size */
+    Elf *elf, *debug_elf; /* the second is the separate debug file, if that has the .debug_frame */
     Dwarf *dwarf;
     Dwarf_CFI *eh_cfi, *debug_cfi;
-    struct frame_section eh_frame;
+    struct frame_section eh_frame, debug_frame;
+    struct range_index eh_entries, debug_entries; /* empty until they are first needed */
+    bool has_entries, is_native;
+    struct go_table *go;
     struct identity layout;
-    struct range plt, plain_stubs[3], loader_start, signal_return;
+    struct extent plt, plain_stubs[3], loader_start, signal_return;
     struct id_map rule_at_offset;
     VECTOR(struct rule) rules;
 };
 
-static bool range_holds(struct range range, uint64_t address)
+static bool extent_holds(struct extent extent, uint64_t address)
 {
-    return address - range.start < range.size;
+    return address - extent.start < extent.size;
 }
 
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
@@ -56,11 +57,11 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
-static struct range section_range(Elf *elf, const char *name)
+static struct extent section_extent(Elf *elf, const char *name)
 {
     GElf_Shdr header;
-    return find_section(elf, name, &header) ? (struct range){header.sh_addr, header.sh_size}
-                                            : (struct range){0};
+    return find_section(elf, name, &header) ? (struct extent){header.sh_addr, header.sh_size}
+                                            : (struct extent){0};
 }
 
 static struct frame_section frame_section(Elf *elf, Elf_Data *data, uint64_t address, bool is_eh_frame)
@@ -85,18 +86,16 @@ static struct frame_section find_unlisted_entries(const struct unwind_tables *ta
     GElf_Phdr header;
     /* libdw will read all of the file. */
     const uint64_t file_size = (uint64_t)tables->file.st_size;
-    for (int i = 0; file_size <= MOST_SECTION_BYTES && gelf_getphdr(tables->elf, i, &header); i++) {
+    for (int i = 0; file_size <= FRAME_SECTION_MOST_BYTES && gelf_getphdr(tables->elf, i, &header); i++) {
         const Elf_Data *index =
             header.p_type != PT_GNU_EH_FRAME
                 ? NULL
                 : elf_getdata_rawchunk(tables->elf, (int64_t)header.p_offset, 8, ELF_T_BYTE);
         if (!index)
             continue;
-        struct cursor in = cursor_over(index->d_buf, index->d_size);
-        const bool is_usual = (cursor_u32(&in) & 0xffff) == (1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8);
-        const uint64_t distance = 4 + (uint64_t)(int64_t)(int32_t)cursor_u32(&in),
+        const uint64_t distance = (uint64_t)frame_entries_distance(index->d_buf),
                        offset = header.p_offset + distance;
-        if (!is_usual || offset >= file_size)
+        if (!distance || offset >= file_size)
             break;
         return frame_section(
             tables->elf,
@@ -112,9 +111,11 @@ static void read_eh_frame(struct unwind_tables *tables)
     Elf_Scn *section = find_section(tables->elf, ".eh_frame", &header);
     if (!section)
         tables->eh_frame = find_unlisted_entries(tables);
-    else if (header.sh_size <= MOST_SECTION_BYTES)
+    else if (header.sh_size <= FRAME_SECTION_MOST_BYTES)
         tables->eh_frame = frame_section(tables->elf, elf_rawdata(section, NULL), header.sh_addr, true);
-    if (tables->eh_frame.data && entries_are_modest(&tables->eh_frame))
+    if (section)
+        frame_entries_join(&tables->eh_frame);
+    if (tables->eh_frame.data && frame_entries_are_modest(&tables->eh_frame))
         tables->eh_cfi = dwarf_getcfi_elf(tables->elf);
 }
 
@@ -133,48 +134,68 @@ static void hide_all_but(Elf *elf, const Elf_Scn *kept)
 /* As stored, or once inflated. GNU's older compression shows only in the section's name. */
 static bool is_too_large(Elf_Scn *section, const GElf_Shdr *header, bool is_gnu_compressed)
 {
-    if (header->sh_size > MOST_SECTION_BYTES)
+    if (header->sh_size > FRAME_SECTION_MOST_BYTES)
         return true;
     GElf_Chdr compression;
-    if (gelf_getchdr(section, &compression) && compression.ch_size > MOST_SECTION_BYTES)
+    if (gelf_getchdr(section, &compression) && compression.ch_size > FRAME_SECTION_MOST_BYTES)
         return true;
-    return is_gnu_compressed && dwelf_scn_gnu_compressed_size(section) > (ssize_t)MOST_SECTION_BYTES;
+    return is_gnu_compressed && dwelf_scn_gnu_compressed_size(section) > (ssize_t)FRAME_SECTION_MOST_BYTES;
 }
 
-static void read_debug_frame(struct unwind_tables *tables)
+static void read_debug_frame(struct unwind_tables *tables, Elf *elf)
 {
     GElf_Shdr header;
-    Elf_Scn *usual = find_section(tables->elf, ".debug_frame", &header);
-    Elf_Scn *section = usual ? usual : find_section(tables->elf, ".zdebug_frame", &header);
+    Elf_Scn *usual = find_section(elf, ".debug_frame", &header);
+    Elf_Scn *section = usual ? usual : find_section(elf, ".zdebug_frame", &header);
     if (!section || is_too_large(section, &header, !usual))
         return;
-    hide_all_but(tables->elf, section);
-    tables->dwarf = dwarf_begin_elf(tables->elf, DWARF_C_READ, NULL);
-    const struct frame_section frames = frame_section(tables->elf, elf_getdata(section, NULL), 0, false);
-    if (tables->dwarf && entries_are_modest(&frames))
+    hide_all_but(elf, section);
+    tables->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    const struct frame_section frames = frame_section(elf, elf_getdata(section, NULL), 0, false);
+    if (tables->dwarf && frame_entries_are_modest(&frames)) {
+        tables->debug_frame = frames;
         tables->debug_cfi = dwarf_getcfi(tables->dwarf);
+    }
 }
 
-static void read_image(struct unwind_tables *tables)
+static bool is_native(const GElf_Ehdr *header)
+{
+    return HAS_DWARF_WALKER && header->e_machine == NATIVE_MACHINE &&
+           header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB;
+}
+
+/* Go's own table covers its code, so its .debug_frame, which is large and compressed, is not read. */
+static void read_go_table(struct unwind_tables *tables, int fd)
+{
+    CLEANUP(elf_file_release) struct elf_file *file = NULL;
+    error_free(elf_file_from_fd(fd, "", &file));
+    tables->go = go_table_read(file);
+}
+
+/* fd is -1 for an image in memory. */
+static void read_image(struct unwind_tables *tables, int fd)
 {
     Elf *elf = tables->elf;
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
         return;
     read_layout(tables);
-    if (!HAS_DWARF_WALKER || header.e_machine != NATIVE_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_ident[EI_DATA] != ELFDATA2LSB)
+    tables->is_native = is_native(&header);
+    if (!tables->is_native)
         return;
     read_eh_frame(tables);
-    read_debug_frame(tables);
-    tables->plt = section_range(elf, ".plt");
-    tables->plain_stubs[0] = section_range(elf, ".plt.sec");
-    tables->plain_stubs[1] = section_range(elf, ".plt.got");
-    tables->plain_stubs[2] = section_range(elf, ".iplt");
+    if (fd >= 0 && (section_extent(elf, ".noptrdata").size || !header.e_shnum))
+        read_go_table(tables, fd);
+    if (!tables->go)
+        read_debug_frame(tables, elf);
+    tables->plt = section_extent(elf, ".plt");
+    tables->plain_stubs[0] = section_extent(elf, ".plt.sec");
+    tables->plain_stubs[1] = section_extent(elf, ".plt.got");
+    tables->plain_stubs[2] = section_extent(elf, ".iplt");
     /* An ordinary library's entry point, where it has one, is just its first function. It has .init. */
-    if (header.e_entry && header.e_type == ET_DYN && section_range(elf, ".eh_frame").size &&
-        !section_range(elf, ".init").size)
-        tables->loader_start = (struct range){header.e_entry, LOADER_START_BYTES};
+    if (header.e_entry && header.e_type == ET_DYN && section_extent(elf, ".eh_frame").size &&
+        !section_extent(elf, ".init").size)
+        tables->loader_start = (struct extent){header.e_entry, LOADER_START_BYTES};
 }
 
 struct unwind_tables *unwind_tables_from_file(int fd)
@@ -183,9 +204,28 @@ struct unwind_tables *unwind_tables_from_file(int fd)
     elf_version(EV_CURRENT);
     if (fstat(fd, &tables->file) == 0)
         tables->elf = elf_begin(fd, ELF_C_READ, NULL);
-    read_image(tables);
+    read_image(tables, fd);
     elf_cntl(tables->elf, ELF_C_FDDONE);
     return tables;
+}
+
+bool unwind_tables_are_native(const struct unwind_tables *tables)
+{
+    return tables->is_native;
+}
+
+bool unwind_tables_want_debug_file(const struct unwind_tables *tables)
+{
+    return tables->is_native && !tables->dwarf && !tables->go && !tables->debug_elf;
+}
+
+void unwind_tables_add_debug_file(struct unwind_tables *tables, int fd)
+{
+    tables->debug_elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Ehdr header;
+    if (gelf_getehdr(tables->debug_elf, &header) && is_native(&header))
+        read_debug_frame(tables, tables->debug_elf);
+    elf_cntl(tables->debug_elf, ELF_C_FDDONE);
 }
 
 struct unwind_tables *unwind_tables_from_memory(const void *bytes, size_t size)
@@ -195,14 +235,14 @@ struct unwind_tables *unwind_tables_from_memory(const void *bytes, size_t size)
     tables->file.st_size = (off_t)size;
     elf_version(EV_CURRENT);
     tables->elf = elf_memory(tables->bytes, size);
-    read_image(tables);
+    read_image(tables, -1);
 
     const size_t code_size = sizeof SIGNAL_RETURN_CODE - 1;
     const uint8_t *code = code_size ? memmem(bytes, size, SIGNAL_RETURN_CODE, code_size) : NULL;
     uint64_t address;
     /* A return address is looked up one byte early, and a thread in the system call is one past it. */
     if (code && tables_address(tables, (uint64_t)(code - (const uint8_t *)bytes), &address))
-        tables->signal_return = (struct range){address - 1, code_size + 2};
+        tables->signal_return = (struct extent){address - 1, code_size + 2};
     return tables;
 }
 
@@ -214,6 +254,10 @@ void unwind_tables_free(struct unwind_tables *tables)
         dwarf_cfi_end(tables->eh_cfi);
     dwarf_end(tables->dwarf);
     elf_end(tables->elf);
+    elf_end(tables->debug_elf);
+    go_table_free(tables->go);
+    range_index_free(&tables->eh_entries);
+    range_index_free(&tables->debug_entries);
     id_map_free(&tables->rule_at_offset);
     vector_free(&tables->rules);
     free(tables->bytes);
@@ -223,9 +267,9 @@ void unwind_tables_free(struct unwind_tables *tables)
 static bool is_in_stub(const struct unwind_tables *tables, uint64_t address)
 {
     for (size_t i = 0; i < COUNT_OF(tables->plain_stubs); i++)
-        if (range_holds(tables->plain_stubs[i], address))
+        if (extent_holds(tables->plain_stubs[i], address))
             return true;
-    return range_holds(tables->plt, address) && plt_keeps_stack(address - tables->plt.start);
+    return extent_holds(tables->plt, address) && plt_keeps_stack(address - tables->plt.start);
 }
 
 /* The nearest rule in one direction, within the length of clone's gap. */
@@ -242,7 +286,7 @@ static struct rule infer_rule(const struct unwind_tables *tables, uint64_t addre
 {
     if (is_in_stub(tables, address))
         return rule_at_entry();
-    if (range_holds(tables->loader_start, address))
+    if (extent_holds(tables->loader_start, address))
         return (struct rule){.kind = RULE_OUTERMOST};
     /* Around its system call, clone has tables for neither the parent before nor the new thread after. */
     if (neighbouring_rule(tables, address, 1).kind == RULE_OUTERMOST) {
@@ -254,18 +298,36 @@ static struct rule infer_rule(const struct unwind_tables *tables, uint64_t addre
     return (struct rule){.kind = RULE_NONE};
 }
 
-static struct rule make_rule(const struct unwind_tables *tables, uint64_t offset)
+static void index_entries(struct unwind_tables *tables)
+{
+    if (tables->has_entries)
+        return;
+    tables->has_entries = true;
+    frame_entries_index(&tables->eh_frame, &tables->eh_entries);
+    frame_entries_index(&tables->debug_frame, &tables->debug_entries);
+}
+
+static bool find_eh_entry(struct unwind_tables *tables, uint64_t address, uint32_t *offset)
+{
+    index_entries(tables);
+    *offset = range_index_find(&tables->eh_entries, address);
+    return *offset != NO_ID;
+}
+
+static struct rule make_rule(struct unwind_tables *tables, uint64_t offset)
 {
     uint64_t address;
     if (!tables_address(tables, offset, &address))
         return (struct rule){.kind = RULE_NONE};
-    if (range_holds(tables->signal_return, address))
+    if (extent_holds(tables->signal_return, address))
         return (struct rule){.kind = RULE_SIGNAL_CONTEXT, .is_signal = true};
 
-    struct rule rule = rule_read(tables->eh_cfi, address);
+    struct rule rule = go_rule(tables->go, address);
+    if (rule.kind == RULE_NONE)
+        rule = rule_read(tables->eh_cfi, address);
     if (rule.kind == RULE_EXPRESSIONS && is_in_stub(tables, address))
         return rule_at_entry();
-    if (rule.kind == RULE_EXPRESSIONS && entries_find(&tables->eh_frame, address, &rule.entry_offset))
+    if (rule.kind == RULE_EXPRESSIONS && find_eh_entry(tables, address, &rule.entry_offset))
         return rule;
     if (rule.kind == RULE_NONE)
         rule = rule_read(tables->debug_cfi, address);
@@ -283,6 +345,25 @@ struct rule tables_rule(struct unwind_tables *tables, uint64_t offset)
     if (id == tables->rules.count)
         vector_push(&tables->rules, make_rule(tables, offset));
     return tables->rules.items[id];
+}
+
+bool tables_function(struct unwind_tables *tables, uint64_t offset, struct function_bounds *function)
+{
+    uint64_t address;
+    if (!tables || !tables_address(tables, offset, &address))
+        return false;
+    struct go_function go;
+    if (go_table_find(tables->go, address, &go)) {
+        *function = (struct function_bounds){go.start - address + offset, go.end - address + offset};
+        return true;
+    }
+    index_entries(tables);
+    const struct range *entry = range_index_next(&tables->eh_entries, address, NULL);
+    if (!entry)
+        entry = range_index_next(&tables->debug_entries, address, NULL);
+    if (entry)
+        *function = (struct function_bounds){entry->start - address + offset, entry->end - address + offset};
+    return entry;
 }
 
 bool tables_address(const struct unwind_tables *tables, uint64_t offset, uint64_t *address)

@@ -12,7 +12,7 @@ struct unwinder {
     enum stack_mode mode;
     struct fallback *fallback;
     struct start_sites start_sites;
-    struct unwind_frame frames[STACK_MAX_FRAMES];
+    struct unwind_frame frames[STACK_MAX_FRAMES], chain_frames[STACK_MAX_FRAMES];
 };
 
 uint64_t unwinder_register_mask(void)
@@ -87,11 +87,38 @@ static void split_chain(struct walk *walk)
     walk->chain_is_full = sample->chain_limit && addresses >= sample->chain_limit;
 }
 
-static enum stack_end walk_user_code(const struct unwinder *unwinder, struct walk *walk)
+static size_t count_known_frames(const struct walk *walk)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < walk->count; i++)
+        count += walk->frames[i].address != UNKNOWN_CALLER;
+    return count;
+}
+
+/* Walks the copy, and takes the kernel's chain instead if that gets further. */
+static enum stack_end walk_both_ways(struct unwinder *unwinder, struct walk *walk,
+                                     const struct registers *registers)
+{
+    struct walk by_chain = *walk;
+    const enum stack_end end = copy_walk(walk, registers);
+    if (end == STACK_WHOLE || !walk->chain_length || walk->chain_may_skip)
+        return end;
+    by_chain.frames = memcpy(unwinder->chain_frames, walk->frames, by_chain.count * sizeof *walk->frames);
+    const enum stack_end chain_end = walk_chain(&by_chain, 1);
+    if (chain_end == STACK_WHOLE || count_known_frames(&by_chain) > count_known_frames(walk)) {
+        walk->count = by_chain.count;
+        memcpy(walk->frames, by_chain.frames, walk->count * sizeof *walk->frames);
+    } else if (unwinder->mode == STACKS_DWARF) {
+        return end;
+    }
+    return chain_end == STACK_CUT_CHAIN && unwinder->mode == STACKS_DWARF ? end : chain_end;
+}
+
+static enum stack_end walk_user_code(struct unwinder *unwinder, struct walk *walk)
 {
     const struct raw_sample *sample = walk->sample;
-    const bool has_registers = unwinder->mode == STACKS_DWARF && sample->registers &&
-                               sample->register_abi == PERF_SAMPLE_REGS_ABI_64;
+    const bool has_registers =
+        HAS_DWARF_WALKER && sample->registers && sample->register_abi == PERF_SAMPLE_REGS_ABI_64;
     struct registers registers = {0};
     for (unsigned i = 0; has_registers && i < REGISTER_COUNT; i++)
         if (!(sample->missing_registers >> i & 1))
@@ -105,7 +132,7 @@ static enum stack_end walk_user_code(const struct unwinder *unwinder, struct wal
         return walk->chain_is_full ? STACK_CUT_DEPTH : STACK_CUT_NO_USER;
     if (!walk_push(walk, address, false))
         return sample->in_kernel ? STACK_CUT_NO_USER : STACK_CUT_NO_RULE;
-    return has_registers ? copy_walk(walk, &registers) : walk_chain(walk, 1, true);
+    return has_registers ? walk_both_ways(unwinder, walk, &registers) : walk_chain(walk, 1);
 }
 
 struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct raw_sample *sample,

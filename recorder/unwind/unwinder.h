@@ -1,10 +1,12 @@
 /* Turns what was captured of a thread into the addresses of its call stack. A frame is given only where
- * unwind tables, or a frame pointer that provably joins, lead to it; otherwise the stack is cut. */
+ * unwind tables, the code's instructions or a frame pointer lead to it; otherwise the stack is cut. */
 #pragma once
 
 #include "format/records.h"
 #include "recorder/host/raw_sample.h"
 #include "recorder/unwind/tables.h"
+
+struct inference;
 
 /* For sample_regs_user. 0 on an architecture whose stacks only the kernel can walk: ask there for the
  * chain alone. */
@@ -23,6 +25,8 @@ void unwinder_describe_blocked(struct raw_sample *sample, struct blocked_registe
 struct unwind_mapping {
     uint64_t start, end, offset;
     struct unwind_tables *tables; /* NULL for JIT code and for a file that cannot be opened */
+    struct inference *inference;  /* reads the instructions, by offset; NULL if they are out of reach */
+    bool is_generated;            /* no file backs it */
 };
 
 /* Finds the executable mapping of the sampled process that holds an address; false if there is none. This
@@ -35,6 +39,9 @@ struct unwind_process {
     void *context;
     bool is_kernel; /* a kernel thread, which has no user stack */
 };
+
+/* The address of a frame that stands for one or more callers which are known to be missing. */
+#define UNKNOWN_CALLER 0
 
 struct unwind_frame {
     uint64_t address;
@@ -53,8 +60,8 @@ struct unwound_stack {
 /* For one thread at a time, as are the tables that it is given. */
 struct unwinder;
 
-/* STACKS_DWARF wants registers, stack and chain; STACKS_FRAME_POINTERS only the chain. Call it on the main
- * thread. */
+/* STACKS_DWARF wants registers, stack and chain. STACKS_FRAME_POINTERS wants the chain, and uses the rest if
+ * it is there. Call it on the main thread. */
 struct unwinder *unwinder_new(enum stack_mode mode);
 /* NULL is allowed. */
 void unwinder_free(struct unwinder *unwinder);

@@ -3,6 +3,7 @@
 
 #define HAS_DWARF_WALKER 1
 #define NATIVE_MACHINE EM_X86_64
+#define NATIVE_INSTRUCTIONS (&x86_64_instructions)
 /* Without the flags and the segment registers. */
 #define SAMPLED_REGISTER_MASK UINT64_C(0xff01ff)
 

@@ -10,9 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     vector_each(layer, &map.layers) {
         vector_each(entry, layer) {
             const uint64_t address = entry->end - 1;
-            struct name_record name;
-            if (!jit_map_find(&map, jit_map_layer(&map, address, 30), address, &name) ||
-                address - name.start >= name.size || !*name.text)
+            const struct jit_entry *found = jit_map_entry(&map, jit_map_layer(&map, address, 30), address);
+            if (!found || address < found->start || address >= found->end || !*found->name)
                 abort();
         }
     }

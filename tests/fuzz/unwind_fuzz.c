@@ -8,7 +8,7 @@
 
 static bool find_mapping(void *tables, uint64_t address, struct unwind_mapping *mapping)
 {
-    *mapping = (struct unwind_mapping){0, 1 << 20, 0, tables};
+    *mapping = (struct unwind_mapping){0, 1 << 20, 0, .tables = tables};
     return address < mapping->end;
 }
 

@@ -66,7 +66,7 @@ static bool find_mapping(void *context, uint64_t address, struct unwind_mapping 
     for (char *rest = maps; mapping_next(&rest, &report);) {
         if (address - report.start < report.size) {
             *found = (struct unwind_mapping){report.start, report.start + report.size, report.offset,
-                                             load_tables(self, &report)};
+                                             .tables = load_tables(self, &report)};
             vector_push(&self->mappings, *found);
             return true;
         }

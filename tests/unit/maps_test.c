@@ -58,8 +58,8 @@ static size_t add_lines(struct jit_map *map, const char *text, uint64_t absent_n
 
 static const char *jit_name(const struct jit_map *map, uint64_t address, uint64_t time_ns)
 {
-    struct name_record name;
-    return jit_map_find(map, jit_map_layer(map, address, time_ns), address, &name) ? name.text : "?";
+    const struct jit_entry *entry = jit_map_entry(map, jit_map_layer(map, address, time_ns), address);
+    return entry ? entry->name : "?";
 }
 
 static void jit_lines_as_runtimes_write_them(void **state)

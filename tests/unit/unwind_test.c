@@ -20,7 +20,7 @@ static struct elf_section text, eh_frame;
 
 static bool find_mapping(void *tables, uint64_t address, struct unwind_mapping *mapping)
 {
-    *mapping = (struct unwind_mapping){CODE, CODE + program.count, 0, tables};
+    *mapping = (struct unwind_mapping){CODE, CODE + program.count, 0, .tables = tables};
     return address >= mapping->start && address < mapping->end;
 }
 
@@ -206,9 +206,9 @@ TEST(tables_that_name_a_huge_register_are_refused)
     uint8_t cie[] = {16, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, 16, 0x07, 16, 0, 0, 0, 0, 0};
     Elf_Data data = {.d_buf = cie, .d_size = sizeof cie};
     const struct frame_section section = {program.items, &data, 0, true};
-    assert_true(entries_are_modest(&section));
+    assert_true(frame_entries_are_modest(&section));
     memcpy(cie + 14, (uint8_t[]){0xff, 0xff, 0xff, 0x3f}, 4);
-    assert_false(entries_are_modest(&section));
+    assert_false(frame_entries_are_modest(&section));
 }
 
 TEST(so_are_such_tables_behind_the_program_headers)
