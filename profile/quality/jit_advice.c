@@ -9,7 +9,8 @@ static uint32_t find_application(const struct profile *profile)
     AUTO_FREE uint64_t *samples = memory_new(profile->applications.count, sizeof *samples);
     uint32_t most = NO_ID;
     vector_each(cell, &profile->cells) {
-        const struct profile_function *function = &profile->functions.items[cell_position(profile, cell)->function];
+        const struct profile_function *function =
+            &profile->functions.items[cell_position(profile, cell)->function];
         const uint32_t application = cell_context(profile, cell)->application;
         if (!function->unknown || profile->images.items[function->image].record.kind != IMAGE_JIT ||
             application == NO_ID)
@@ -36,8 +37,9 @@ char *jit_advice(const struct profile *profile)
 {
     const struct runtime *runtime = find_runtime(profile);
     if (!runtime)
-        return text_copy("it was made at run time. Have the JIT write /tmp/perf-PID.map or a jitdump. For Java, "
-                         "Node and .NET, prec --runtime-flags does that");
+        return text_copy(
+            "it was made at run time. Have the JIT write /tmp/perf-PID.map or a jitdump. For Java, "
+            "Node and .NET, prec --runtime-flags does that");
     bool was_launched = true;
     vector_each(run, &profile->runs)
         was_launched &= run->record.mode == RUN_COMMAND;

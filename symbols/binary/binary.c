@@ -1,10 +1,10 @@
 #include "symbols/binary/binary_private.h"
 
 #include "base/text.h"
+#include "symbols/binary/clones.h"
 #include "symbols/binary/debuginfod.h"
 #include "symbols/binary/frozen.h"
 #include "symbols/binary/image_file.h"
-#include "symbols/binary/lineage.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/frame_entries.h"
@@ -25,7 +25,7 @@ struct binary {
     struct symbol_table *symbols;
     struct debug_info *debug_info;
     struct section_data *image_bytes;
-    struct lineage lineage;
+    struct clones clones;
     struct range_index unwound_functions; /* what the unwind tables cover */
     bool has_unwound_functions;
 
@@ -52,7 +52,7 @@ void binary_close(struct binary *binary)
     debug_info_close(binary->debug_info);
     symbol_table_free(binary->symbols);
     section_data_close(binary->image_bytes);
-    lineage_free(&binary->lineage);
+    clones_free(&binary->clones);
     range_index_free(&binary->unwound_functions);
     elf_file_close(binary->image);
     elf_file_close(binary->debug);
@@ -323,7 +323,7 @@ void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain)
     if (!chain->count)
         vector_resize(chain, 1);
     chain->items[0].function = display_name(binary, symbol.name, true);
-    chain->items[0].variant = lineage_variant(&binary->lineage, binary->symbols, &symbol);
+    chain->items[0].variant = clones_variant(&binary->clones, binary->symbols, &symbol);
 }
 
 const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t size)

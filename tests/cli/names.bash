@@ -99,5 +99,5 @@ expect_names() {
 
 # unnamed_share [PREP ARGUMENT...]: the percentage of the samples that have no name.
 unnamed_share() {
-    prep -l --format json "$@" 2>/dev/null | jq '100 * .quality.unnamed / .events[0].samples'
+    prep -l --format json "$@" 2>/dev/null | jq '100 * ([.rows[] | select(.symbol | test("^\\[unknown\\]$|\\+0x[0-9a-f]+$")).samples[0]] | add // 0) / .events[0].samples'
 }

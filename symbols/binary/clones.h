@@ -7,7 +7,7 @@
 
 /* An index of a table's symbols by name, which is made when a clone is first asked about. All zero is empty.
  */
-struct lineage {
+struct clones {
     bool is_made;
     symbol_vector symbols;
     struct id_map last_by_name;
@@ -15,6 +15,6 @@ struct lineage {
 };
 
 /* A number that a function and its clones share, and no other function of that name does. */
-uint64_t lineage_variant(struct lineage *lineage, struct symbol_table *table, const struct symbol *symbol);
+uint64_t clones_variant(struct clones *clones, struct symbol_table *table, const struct symbol *symbol);
 
-void lineage_free(struct lineage *lineage);
+void clones_free(struct clones *clones);
