@@ -1,6 +1,7 @@
 #include "annotate/annotation.h"
 
 #include "base/escape.h"
+#include "profile/model/function_names.h"
 
 #include <fnmatch.h>
 
@@ -64,7 +65,7 @@ void annotation_print_total(const struct annotation *annotation, FILE *out, uint
 {
     const struct tally_row *row = tally_find(&annotation->functions, function);
     fputs(" /* ", out);
-    escape_text(out, ESCAPE_TERMINAL, annotation->profile->functions.items[function].name);
+    escape_text(out, ESCAPE_TERMINAL, profile_shown_name(annotation->profile, function));
     fputs(" total: ", out);
     margin_print_counts(&annotation->margin, out, annotation->settings->total ? row->total : row->self);
     fputs(" */", out);

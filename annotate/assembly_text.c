@@ -3,6 +3,8 @@
 #include "annotate/banner.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "profile/model/function_names.h"
+#include "symbols/short/short_names.h"
 
 #include <inttypes.h>
 
@@ -89,7 +91,7 @@ static void print_instruction(const struct printer *printer, const struct instru
     }
     if (instruction->foreign) {
         fputc(' ', out);
-        print_comment(out, "counted in", profile->functions.items[instruction->position.function].name);
+        print_comment(out, "counted in", profile_shown_name(profile, instruction->position.function));
     }
     fputc('\n', out);
 }
@@ -98,14 +100,16 @@ static void print_instruction(const struct printer *printer, const struct instru
 static void print_break(const struct printer *printer, const struct instruction *instruction, bool new_host)
 {
     const struct profile *profile = printer->annotation->profile;
-    const char *name = profile->functions.items[printer->listing->function].name;
+    const char *name = profile_shown_name(profile, printer->listing->function);
     if (!instruction->after_gap && !new_host)
         return;
     margin_print(&printer->annotation->margin, printer->out, NULL);
     if (instruction->after_gap)
         fputs(new_host ? "     ... " : "     ...", printer->out);
+    const bool shortens = new_host && instruction->host && profile->request->name_length == NAMES_SHORT;
+    AUTO_FREE char *short_host = shortens ? short_names_qualified(instruction->host) : NULL;
     if (new_host)
-        print_comment(printer->out, "in", instruction->host ? instruction->host : name);
+        print_comment(printer->out, "in", short_host ?: instruction->host ?: name);
     fputc('\n', printer->out);
 }
 
@@ -136,7 +140,8 @@ static void print_function(struct printer *printer)
     const struct profile_function *function = &annotation->profile->functions.items[listing->function];
     FILE *out = printer->out;
     fprintf(out, "%016" PRIx64 " <", function->address);
-    escape_text(out, ESCAPE_TERMINAL, function->name);
+    escape_text(out, ESCAPE_TERMINAL,
+                profile_shown_name(printer->annotation->profile, printer->listing->function));
     fputs(">:", out);
     annotation_print_total(annotation, out, listing->function);
     fputc('\n', out);

@@ -205,6 +205,23 @@ static bool reaches_threshold(const struct builder *builder, uint32_t row)
     return false;
 }
 
+/* Without its text, a row with too few samples to judge says nothing, and there are often hundreds. */
+static bool is_stray(const struct builder *builder, uint32_t row)
+{
+    const bool is_stray =
+        !builder->settings->json && diff_listing_changes(builder->listing, row)->lacks_samples;
+    builder->listing->strays += is_stray;
+    return is_stray;
+}
+
+static bool has_text(const struct diff_file *file)
+{
+    vector_each(line, &file->lines)
+        if (line->text)
+            return true;
+    return false;
+}
+
 static void keep_context(struct diff_file *file, uint64_t context)
 {
     struct diff_line *lines = file->lines.items;
@@ -244,7 +261,8 @@ static void choose(struct builder *builder)
     size_t kept = 0;
     vector_each(file, &listing->files) {
         if (file->lines.count && reaches_threshold(builder, file->row) &&
-            annotation_chooses_path(settings, file->paths[SIDE_NEW] ?: file->paths[SIDE_OLD])) {
+            annotation_chooses_path(settings, file->paths[SIDE_NEW] ?: file->paths[SIDE_OLD]) &&
+            (has_text(file) || !is_stray(builder, file->row))) {
             keep_context(file, settings->context);
             listing->files.items[kept++] = *file;
         } else {
@@ -254,7 +272,8 @@ static void choose(struct builder *builder)
     listing->files.count = kept;
     kept = 0;
     vector_each(function, &listing->functions)
-        if (annotation_chooses_path(settings, NULL) && reaches_threshold(builder, function->row))
+        if (annotation_chooses_path(settings, NULL) && reaches_threshold(builder, function->row) &&
+            !is_stray(builder, function->row))
             listing->functions.items[kept++] = *function;
     listing->functions.count = kept;
     vector_sort_with(&listing->files, by_file_change, listing);

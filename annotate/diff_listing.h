@@ -29,6 +29,7 @@ struct diff_listing {
     const struct comparison *comparison;
     VECTOR(struct diff_file) files;         /* the chosen ones, the largest change first */
     VECTOR(struct diff_function) functions; /* likewise */
+    size_t strays; /* files and functions left out of text, having no text and too few samples to judge */
     struct change *changes;
 };
 

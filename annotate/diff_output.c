@@ -232,6 +232,7 @@ void diff_output_json(const struct diff_listing *listing, const struct quality *
         json_object_begin(&json, NULL);
         json_text(&json, "text", NULL);
         json_text(&json, "symbol", function->function->symbol);
+        json_text(&json, "short_symbol", comparison_short_name(listing->comparison, function->function));
         json_text(&json, "image", function->function->image);
         write_figures(&json, listing, function->row, NULL, NULL);
         json_object_end(&json);

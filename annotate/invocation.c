@@ -122,6 +122,8 @@ static struct error *complete(struct invocation *invocation)
         TRY(check_diff(invocation));
     settings->source |= !settings->assembly;
     settings->on_screen = terminal_is_interactive(stdout) && !settings->output_dir && !settings->json;
+    if (settings->on_screen)
+        profile_request_prefer_short_names(&invocation->request);
     if (!settings->has_context)
         settings->context = settings->on_screen ? TERMINAL_CONTEXT : WHOLE_CONTEXT;
     invocation->request.naming = NAME_LINES;

@@ -7,6 +7,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "listing/screen.h"
+#include "listing/screen_width.h"
 #include "profile/compare/assessment.h"
 #include "profile/load/load.h"
 #include "profile/quality/heading.h"
@@ -36,11 +37,25 @@ static void print_json(const struct annotation *annotation, const struct chosen 
     json_object_end(&json);
 }
 
+/* Gives stdout, or a stream that fits the lines to the screen on their way there. */
+static FILE *open_text(const struct annotate_settings *settings, const struct profile_request *request)
+{
+    const unsigned columns = settings->output_dir ? 0 : screen_columns(request, settings->on_screen);
+    return columns ? screen_open_fitted(columns) : stdout;
+}
+
+static void close_text(FILE **out)
+{
+    if (*out != stdout)
+        fclose(*out);
+}
+
 static struct error *print_text(const struct annotation *annotation, const struct chosen *chosen)
 {
+    CLEANUP(close_text) FILE *out = open_text(annotation->settings, annotation->profile->request);
     if (!annotation->settings->assembly)
-        return source_text_print(annotation, &chosen->sources, stdout);
-    assembly_text_print(annotation, &chosen->functions, stdout);
+        return source_text_print(annotation, &chosen->sources, out);
+    assembly_text_print(annotation, &chosen->functions, out);
     return NULL;
 }
 
@@ -142,10 +157,16 @@ static struct error *annotate_changes(const struct invocation *invocation)
         vector_push(&quality.notices,
                     text_format("the lines compare %s. Choose another event with event:NAME",
                                 sides.profiles[SIDE_NEW]->events.items[0].record.name));
-    if (settings->json)
+    if (listing.strays)
+        vector_push(&quality.notices, text_format("%zu place%s with no source text and too few samples to "
+                                                  "judge left out: --format json has all",
+                                                  listing.strays, text_plural(listing.strays)));
+    if (settings->json) {
         diff_output_json(&listing, &quality, stdout);
-    else
-        diff_output_text(&listing, settings, terminal_wants_colour(stdout), stdout);
+    } else {
+        CLEANUP(close_text) FILE *out = open_text(settings, &invocation->request);
+        diff_output_text(&listing, settings, terminal_wants_colour(stdout), out);
+    }
     return finish(&quality);
 }
 

@@ -1,5 +1,6 @@
 #include "annotate/rows_json.h"
 
+#include "profile/model/function_names.h"
 #include "profile/quality/heading.h"
 
 #include <inttypes.h>
@@ -37,6 +38,7 @@ static void write_function(struct json *json, const struct profile *profile, uin
 {
     const struct profile_function *function = &profile->functions.items[id];
     json_text(json, "symbol", function->name);
+    json_text(json, "short_symbol", profile_short_name(profile, id));
     json_text(json, "image", profile->images.items[function->image].name);
 }
 

@@ -4,6 +4,7 @@
 #include "annotate/output_folder.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "profile/model/function_names.h"
 
 #include <inttypes.h>
 
@@ -50,7 +51,7 @@ static void print_place(const struct printer *printer, uint32_t file, uint32_t n
     fprintf(printer->out, ":%" PRIu32, number);
     if (function != NO_ID) {
         fputs(", ", printer->out);
-        escape_text(printer->out, ESCAPE_TERMINAL, profile->functions.items[function].name);
+        escape_text(printer->out, ESCAPE_TERMINAL, profile_shown_name(profile, function));
     }
     fputs(" */", printer->out);
 }
@@ -133,7 +134,7 @@ static void print_lineless(const struct printer *printer)
     vector_each(group, &printer->sources->lineless) {
         const struct profile_function *function = &profile->functions.items[(*group)->function];
         margin_print(&annotation->margin, out, annotation_shown(annotation, (*group)->self, (*group)->total));
-        escape_text(out, ESCAPE_TERMINAL, function->name);
+        escape_text(out, ESCAPE_TERMINAL, profile_shown_name(profile, (*group)->function));
         fputs(" in ", out);
         escape_text(out, ESCAPE_TERMINAL, profile->images.items[function->image].name);
         fputc('\n', out);

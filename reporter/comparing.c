@@ -66,10 +66,7 @@ static struct error *compare(const struct settings *settings, struct sides *side
     /* Functions are always compared with their stacks, in which the cause of a change is looked for. */
     if (is_inclusive(settings) || (settings->format->write_table && !lines))
         request.keep |= KEEP_STACKS;
-    side_operands operands[SIDE_COUNT];
-    for (size_t side = 0; side < SIDE_COUNT; side++)
-        operands[side] = (side_operands){settings->sides[side].items, settings->sides[side].count, 0};
-    TRY(sides_load(sides, &request, operands));
+    TRY(sides_load(sides, &request, settings->sides));
     for (size_t side = 0; side < SIDE_COUNT; side++)
         TRY(output_check(settings->output, sides->profiles[side]));
     if (is_inclusive(settings))
@@ -123,14 +120,4 @@ struct error *comparing_report(const struct settings *settings, enum exit_status
     report_say(&quality);
     *status = apply_gate(settings, &comparison);
     return NULL;
-}
-
-struct error *comparing_run(const struct settings *settings, bool *grew)
-{
-    struct settings gated = *settings;
-    gated.diff_options.event_limit = (struct growth_limit){settings->fail_over >= 0, settings->fail_over};
-    enum exit_status status = STATUS_OK;
-    TRY(comparing_report(&gated, &status));
-    *grew = status == STATUS_GREW;
-    return status == STATUS_FAILED ? error_new("the runs cannot be judged") : NULL;
 }

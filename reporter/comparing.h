@@ -8,6 +8,3 @@ MUST_CHECK struct error *comparing_check(const struct settings *settings);
 
 /* Without an error, *status is what --fail-over and --strict make of the comparison. */
 MUST_CHECK struct error *comparing_report(const struct settings *settings, enum exit_status *status);
-
-/* *grew is whether a total grew by more than --fail-over allows. */
-MUST_CHECK struct error *comparing_run(const struct settings *settings, bool *grew);

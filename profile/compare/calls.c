@@ -47,26 +47,40 @@ static void link_children(struct compared_tree *tree)
     }
 }
 
+/* Merges one side's own tree into the compared one, and adds its cells to every node that they pass through.
+ */
+static void add_side(struct compared_tree *tree, struct id_map *children, struct evidence *evidence,
+                     enum comparison_side side, const struct call_tree *own)
+{
+    const struct comparison *comparison = evidence->comparison;
+    AUTO_FREE uint32_t *merged = memory_new(own->nodes.count, sizeof *merged);
+    for (uint32_t id = 1; id < own->nodes.count; id++) {
+        const struct call_node *node = &own->nodes.items[id];
+        const uint32_t row = node->function == CUT_FUNCTION
+                                 ? CUT_FUNCTION
+                                 : comparison->function_rows[side].items[node->function];
+        merged[id] = id_map_intern(children, id_pair(merged[node->parent], row), tree->nodes.count);
+        if (merged[id] == tree->nodes.count)
+            add_node(tree, merged[node->parent], row);
+        tree->nodes.items[merged[id]].recursive |= node->recursive;
+    }
+    const struct profile *profile = comparison->profiles[side];
+    for (size_t cell = 0; cell < profile->cells.count; cell++)
+        for (uint32_t at = merged[own->cell_nodes.items[cell]]; at; at = tree->nodes.items[at].parent)
+            evidence_add(evidence, side, at, &profile->cells.items[cell]);
+}
+
 void compared_tree_build(struct compared_tree *tree, const struct comparison *comparison,
-                         enum call_direction direction)
+                         enum call_direction direction, bool folds)
 {
     *tree = (struct compared_tree){0};
     CLEANUP(evidence_free) struct evidence evidence = {.comparison = comparison};
     CLEANUP(id_map_free) struct id_map children = {0};
-    CLEANUP(id_vector_free) id_vector stack = {0};
     add_node(tree, NO_ID, NO_ID);
     for (enum comparison_side side = 0; side < SIDE_COUNT; side++) {
-        vector_each(cell, &comparison->profiles[side]->cells) {
-            compared_stack(comparison, side, cell, &stack);
-            for (uint32_t i = 0, at = 0; i < stack.count; i++) {
-                const uint32_t row = stack.items[direction == CALLS_DOWN ? i : stack.count - 1 - i];
-                const uint32_t child = id_map_intern(&children, id_pair(at, row), tree->nodes.count);
-                if (child == tree->nodes.count)
-                    add_node(tree, at, row);
-                evidence_add(&evidence, side, child, cell);
-                at = child;
-            }
-        }
+        CLEANUP(call_tree_free) struct call_tree own = {0};
+        (folds ? call_tree_build_folded : call_tree_build)(&own, comparison->profiles[side], direction);
+        add_side(tree, &children, &evidence, side, &own);
     }
     tree->changes = evidence_judge(&evidence, tree->nodes.count, comparison_row_false_alarms(comparison));
     for (size_t id = 0; id < tree->nodes.count; id++)

@@ -10,6 +10,7 @@ struct compared_node {
     uint32_t row;                               /* NO_ID at the root */
     uint32_t parent, first_child, next_sibling; /* NO_ID for none. Siblings are in comparison_order. */
     uint32_t depth;                             /* 0 at the root */
+    bool recursive;                             /* a cycle of calls that was folded starts here */
     struct change *changes;                     /* one per event, of the stacks that pass through here */
 };
 
@@ -18,9 +19,9 @@ struct compared_tree {
     struct change *changes;
 };
 
-/* The root's changes are empty: the comparison has the totals. */
+/* The root's changes are empty: the comparison has the totals. It folds as call_tree_build_folded does. */
 void compared_tree_build(struct compared_tree *tree, const struct comparison *comparison,
-                         enum call_direction direction);
+                         enum call_direction direction, bool folds);
 void compared_tree_free(struct compared_tree *tree);
 
 /* As call_tree_next. */

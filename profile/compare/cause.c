@@ -142,8 +142,7 @@ static uint32_t find_deepest(struct search *search)
     for (uint32_t row = 0; row < search->comparison->rows.count; row++) {
         const struct change *change = change_of(search, row);
         const uint64_t samples = change->amounts[SIDE_OLD].samples + change->amounts[SIDE_NEW].samples;
-        if (verdict_is_change(change->verdict) && shift_of(change->costs) / search->shift >= LEAST_PART &&
-            is_named(search->comparison, row))
+        if (verdict_is_change(change->verdict) && shift_of(change->costs) / search->shift >= LEAST_PART)
             vector_push(&candidates, (struct candidate){row, search->depths[row] / (double)samples});
     }
     vector_sort(&candidates, shallowest_first);
@@ -153,7 +152,8 @@ static uint32_t find_deepest(struct search *search)
         if (deepest == NO_ID || explains_better(search, candidates.items[i].row, deepest))
             deepest = candidates.items[i].row;
     vector_free(&candidates);
-    return deepest;
+    /* Code without a name explains nothing, and its named caller, often start-up code, is not to blame. */
+    return deepest != NO_ID && is_named(search->comparison, deepest) ? deepest : NO_ID;
 }
 
 static uint32_t find_usual_caller(struct search *search, uint32_t row)

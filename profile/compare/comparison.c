@@ -5,6 +5,7 @@
 #include "profile/compare/evidence.h"
 #include "profile/compare/matching.h"
 #include "profile/compare/readings.h"
+#include "profile/model/function_names.h"
 
 #include <math.h>
 
@@ -239,7 +240,7 @@ static void warn_if_unsure(struct comparison *comparison)
                            "--compare, or record both sides with prec --repeat 5",
         [NOISE_RUNS] = "the change is large, but so is the spread of the runs. To find out, use prec "
                        "--compare, or record both sides with a higher prec --repeat",
-        [NOISE_PAIRS] = "the change is large on average, but the pairs disagree. To find out, record more "
+        [NOISE_PAIRS] = "the change is large, but the pairs disagree. To find out, record more "
                         "pairs with prec --compare --repeat",
     };
     bool unsure = false;
@@ -325,8 +326,14 @@ double comparison_mean_growth(const struct change *change)
     return growth((double)change->amounts[SIDE_OLD].weight, (double)change->amounts[SIDE_NEW].weight);
 }
 
+const char *comparison_short_name(const struct comparison *comparison, const struct comparison_row *row)
+{
+    const enum comparison_side side = comparison_shown_side(row);
+    return profile_short_name(comparison->profiles[side], row->positions[side].function);
+}
+
 const char *comparison_shown_name(const struct comparison *comparison, const struct comparison_row *row)
 {
-    (void)comparison;
-    return row->symbol;
+    const bool is_short = comparison->profiles[SIDE_NEW]->request->name_length == NAMES_SHORT;
+    return is_short ? comparison_short_name(comparison, row) : row->symbol;
 }

@@ -85,7 +85,8 @@ double comparison_run_exposure(const struct comparison *comparison, size_t side,
 void comparison_charged_positions(const struct comparison *comparison, const struct profile *profile,
                                   const struct cell *cell, id_vector *positions);
 
-/* The name of a row for text that people read. */
+/* As profile_short_name and profile_shown_name, for a row. */
+const char *comparison_short_name(const struct comparison *comparison, const struct comparison_row *row);
 const char *comparison_shown_name(const struct comparison *comparison, const struct comparison_row *row);
 
 static inline size_t comparison_event_count(const struct comparison *comparison)

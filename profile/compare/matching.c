@@ -220,9 +220,8 @@ void matching_make_rows(struct comparison *comparison, id_vector position_rows[S
         vector_push(
             &comparison->warnings,
             text_format("%s is no longer as it was compiled, so its lines are paired by their distance "
-                        "from the start of their function, not by text. prec keeps the sources that it finds "
-                        "when it records, so rebuild before recording, or name their folder with "
-                        "--search-dirs",
+                        "from the start of their function, not by text. prec kept no copy of the compiled "
+                        "text: name its folder with --base-dirs and --search-dirs",
                         matching.unreadable));
     id_map_free(&matching.by_offset);
     id_map_free(&matching.rows);

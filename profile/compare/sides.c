@@ -1,6 +1,8 @@
 #include "profile/compare/sides.h"
 
 #include "profile/load/load.h"
+#include "profile/model/function_names.h"
+#include "profile/narrow/by_function.h"
 #include "profile/narrow/request_options.h"
 
 struct error *sides_take_recordings(struct profile_request *request, side_operands own_operands[SIDE_COUNT])
@@ -29,6 +31,7 @@ struct error *sides_load(struct sides *sides, const struct profile_request *shar
         struct profile_request *request = &sides->requests[side];
         *request = *shared;
         request->keep |= KEEP_RUNS;
+        request->is_one_side = true;
         memset(&request->operands, 0, sizeof request->operands);
         vector_each(word, &shared->operands)
             vector_push(&request->operands, *word);
@@ -37,7 +40,8 @@ struct error *sides_load(struct sides *sides, const struct profile_request *shar
         TRY(error_prefix(profile_load(request, &sides->profiles[side]), "the %s side",
                          comparison_side_name(side)));
     }
-    return NULL;
+    profile_share_short_names(sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW]);
+    return by_function_check_sides(sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW]);
 }
 
 struct error *sides_require_stacks(const struct sides *sides, const char *option)

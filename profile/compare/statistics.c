@@ -158,6 +158,11 @@ static enum verdict direction(const struct change *change)
     return VERDICT_SAME;
 }
 
+static bool differ_widely(double one, double other)
+{
+    return fmax(one, other) > SINGLE_RUN_LEAST_RATIO * fmin(one, other);
+}
+
 static bool allows_half_or_double(struct range range)
 {
     return range.low <= 0.5 || range.high >= 2;
@@ -187,7 +192,7 @@ struct change statistics_judge(const struct test *test, const struct measurement
         change.verdict = direction(&change);
         return change;
     }
-    if (!old->is_reading && old->amount.samples + new->amount.samples < LEAST_TELLING_SAMPLES) {
+    if (!old->is_reading && !change_can_tell(&change)) {
         change.lacks_samples = true;
         return change;
     }
@@ -196,7 +201,8 @@ struct change statistics_judge(const struct test *test, const struct measurement
     const struct range whole = whole_range(test, old, new, measured, &change);
     change.low = whole.low;
     change.high = whole.high;
-    const bool is_large = fmax(old_cost, new_cost) > SINGLE_RUN_LEAST_RATIO * fmin(old_cost, new_cost) &&
+    const bool is_large = (differ_widely(old_cost, new_cost) ||
+                           differ_widely(change.costs[SIDE_OLD], change.costs[SIDE_NEW])) &&
                           excludes_no_change(widened(measured, SINGLE_RUN_DRIFT));
     const bool is_single = test->noise == NOISE_SAMPLING;
     if (is_single ? is_large : excludes_no_change(whole))

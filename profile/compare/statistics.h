@@ -70,6 +70,11 @@ struct test statistics_prepare(enum noise_kind noise, uint32_t old_runs, uint32_
 struct change statistics_judge(const struct test *test, const struct measurement *old,
                                const struct measurement *new);
 
+static inline bool change_can_tell(const struct change *change)
+{
+    return change->amounts[SIDE_OLD].samples + change->amounts[SIDE_NEW].samples >= LEAST_TELLING_SAMPLES;
+}
+
 static inline bool verdict_is_change(enum verdict verdict)
 {
     return verdict > VERDICT_UNSURE;

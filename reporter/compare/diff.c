@@ -60,6 +60,7 @@ static void write_cause(struct json *json, const struct comparison *comparison)
     }
     json_object_begin(json, "cause");
     json_text(json, "symbol", comparison->rows.items[cause->row].symbol);
+    json_text(json, "short_symbol", comparison_short_name(comparison, &comparison->rows.items[cause->row]));
     json_text(json, "image", comparison->rows.items[cause->row].image);
     json_text(json, "caller", cause->caller == NO_ID ? NULL : comparison->rows.items[cause->caller].symbol);
     write_change(json, &cause->change);

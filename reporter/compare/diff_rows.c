@@ -11,6 +11,8 @@
 #define USUAL_TREE_PERCENT 0.5
 /* It also leaves out the callees of a branch in which nothing changed, unless the branch has this share. */
 #define TRUNK_PERCENT 50
+/* A row with too few samples to judge is worth showing only from this share on. */
+#define STRAY_PERCENT 3
 
 /* In OProfile's form the threshold is on the change of share. */
 static bool reaches(const struct table *table, const struct change *changes, double percent)
@@ -36,11 +38,13 @@ static bool is_stray(const struct table *table, const struct change *changes)
 {
     if (!leaves_out_by_default(table->layout) || profile_is_exact(table->profile))
         return false;
-    for (size_t event = 0; event < table->profile->events.count; event++) {
-        const struct amount *amounts = changes[event].amounts;
-        if (amounts[SIDE_OLD].samples + amounts[SIDE_NEW].samples >= LEAST_TELLING_SAMPLES)
+    /* Many runs, or the callers of every stray sample, would lift hundreds of rows over a fixed count. */
+    const bool goes_by_share =
+        table->comparison->noise == NOISE_PAIRS || table->comparison->cost == COST_TOTAL;
+    const bool is_small = goes_by_share && !reaches(table, changes, STRAY_PERCENT);
+    for (size_t event = 0; event < table->profile->events.count; event++)
+        if (change_can_tell(&changes[event]) && !(is_small && changes[event].lacks_samples))
             return false;
-    }
     return true;
 }
 
@@ -161,12 +165,20 @@ static bool *find_changed_branches(const struct table *table, const struct compa
     return has_change;
 }
 
+static void add_node(struct table *table, const struct compared_node *node)
+{
+    struct row *row = add_row(table, &table->rows, node->row, node->changes);
+    row->depth = node->depth;
+    if (node->recursive)
+        row->label = strcmp(row->symbol, UNKNOWN_NAME) == 0 ? " [repeated]" : " [recursive]";
+}
+
 void diff_rows_add_tree(struct table *table, enum call_direction direction)
 {
     const struct layout *layout = table->layout;
     const bool prunes = leaves_out_by_default(layout);
     CLEANUP(compared_tree_free) struct compared_tree tree;
-    compared_tree_build(&tree, table->comparison, direction);
+    compared_tree_build(&tree, table->comparison, direction, layout->folds_trees);
     AUTO_FREE bool *has_change = find_changed_branches(table, &tree);
     bool has_pruned = false;
     for (uint32_t id = tree.nodes.items[0].first_child;
@@ -178,7 +190,7 @@ void diff_rows_add_tree(struct table *table, enum call_direction direction)
         const bool is_open =
             is_shown && (!prunes || has_change[id] || reaches(table, node->changes, TRUNK_PERCENT));
         if (is_shown)
-            add_row(table, &table->rows, node->row, node->changes)->depth = node->depth;
+            add_node(table, node);
         has_pruned |= !is_shown || (!is_open && node->first_child != NO_ID);
         id = compared_tree_next(&tree, id, is_open);
     }
