@@ -60,6 +60,9 @@ static struct unwound_stack unwind(struct merger *merger, struct process *proces
                               call->number == NO_CALL ? NULL : call->arguments);
     if (reading->is_32_bit)
         raw.register_abi = PERF_SAMPLE_REGS_ABI_32;
+    if (reading->has_script)
+        interpreters_keep(pipeline_interpreters(merger->pipeline),
+                          (struct reading_span){raw.task.tid, raw.time_ns, raw.time_ns}, &reading->script);
     struct unwound_stack stack = resolver_unwind(merger->resolver, process, &raw);
     /* Without the kernel's records, nothing has told of the libraries of a process that hardly runs. */
     const bool may_lack_maps = stack.end == STACK_CUT_NO_RULE || stack.end == STACK_CUT_INVALID;

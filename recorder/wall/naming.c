@@ -72,6 +72,12 @@ static void name_futex(struct wait_namer *namer, const struct process *process, 
         return;
     }
     const uint64_t address = awaited->futex_address;
+    /* An interpreter's lock is built on a condition variable, but its waiters have work to do. */
+    namer->object = text_copy(interpreters_lock_name(namer->tasks->interpreters, process->pid, address));
+    if (namer->object) {
+        wait->flags = 0;
+        return;
+    }
     namer->object = variables_name(&namer->variables, process, address);
     if (!namer->object && awaited->may_be_idle)
         namer->object = text_format("futex at 0x%" PRIx64, address & ~(CONDITION_ALIGNMENT - 1));

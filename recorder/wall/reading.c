@@ -72,6 +72,7 @@ static struct reading *read_with_stack(struct thread_reader *reader, struct task
                                 .stack_size = size,
                                 .stack_requested = requested};
     memcpy(reading->stack, reader->buffer, size);
+    reading->has_script = interpreters_read_blocked(reader->interpreters, task, &reading->script);
     return reading;
 }
 
@@ -117,7 +118,9 @@ enum thread_finding reading_take(struct thread_reader *reader, struct task_id ta
 
 void reading_free(struct reading *reading)
 {
-    if (reading)
-        free(reading->awaited.name);
+    if (!reading)
+        return;
+    free(reading->awaited.name);
+    vector_free(&reading->script);
     free(reading);
 }

@@ -84,6 +84,7 @@ struct error *wall_source_new(const struct wall_options *options, struct pipelin
     const struct target *target = options->target;
     const struct timesheet rules = rules_for(options->clock);
     thread_reader_init(&self->reader, pipeline_resolver(pipeline)->tasks->host, options->stack_size);
+    self->reader.interpreters = pipeline_interpreters(pipeline);
     /* Under Yama, an ordinary user may read only descendants, and a daemon would stop being one. */
     if (options->launch)
         launch_adopt_orphans(options->launch);
