@@ -91,7 +91,11 @@ static void learn_from_host(struct lineage *lineage, const struct tasks *tasks)
 
 void lineage_exec(struct lineage *lineage, const struct tasks *tasks)
 {
+    const bool was_dated = lineage->is_dated;
     learn_from_host(lineage, tasks);
+    /* Until its exec, the command that we launched was a copy of prec, waiting for the run to start. */
+    if (!was_dated && lineage->is_launched && tasks->now_ns)
+        lineage->start_ns = (int64_t)tasks->now_ns;
     set_command(lineage, NULL);
     lineage->read_count = 0;
     lineage->next_read_ns = 0;

@@ -6,9 +6,10 @@
 
 /* One sample stands for no more CPU time than this many periods. */
 #define MOST_PERIODS_PER_SAMPLE 8
-/* How much running or preempted time may wait for a sample whose weight the source has measured, and how
- * much preempted time for any sample. */
-#define MOST_AWAITING_NS (100 * NS_PER_MS)
+/* How much running time may wait for a sample whose weight the source has measured, and how much preempted
+ * time for any sample. */
+#define MOST_KEPT_RUNNING_NS (100 * NS_PER_MS)
+#define MOST_KEPT_PREEMPTED_NS NS_PER_S
 /* A wait that is still unread after this long is written without a stack, so that a hang always shows. */
 #define LONGEST_UNREAD_NS NS_PER_S
 
@@ -177,6 +178,18 @@ void account_take_totals(const struct timesheet *sheet, struct thread_account *t
     thread->wake_count = thread->unplaced_ns = 0;
 }
 
+/* A preempted thread cannot be read, so its preempted time goes where its running time does. This takes some
+ * running time, and returns the same share of the preempted time. */
+static uint64_t take_running(struct thread_account *thread, uint64_t length_ns)
+{
+    const uint64_t running_ns = above_zero(thread->running_ns);
+    thread->running_ns -= (int64_t)length_ns;
+    const double share = !length_ns                ? 0
+                         : length_ns >= running_ns ? 1
+                                                   : (double)length_ns / (double)running_ns;
+    return take(&thread->preempted_ns, (uint64_t)(share * (double)thread->preempted_ns));
+}
+
 static struct unwound_stack user_part(struct unwound_stack stack)
 {
     for (; stack.count > 1 && stack.frames->in_kernel; stack.count--)
@@ -193,11 +206,7 @@ void account_take_sample(const struct timesheet *sheet, struct thread_account *t
             ? sample->weight
             : MIN(running_ns,
                   sample->weight * (sheet->weighing == WEIGH_PERIOD ? 1 : MOST_PERIODS_PER_SAMPLE));
-    thread->running_ns -= (int64_t)weight_ns;
-    /* A preempted thread cannot be read, so the sample's stack also stands for its part of that time. */
-    const double part = weight_ns >= running_ns ? 1 : (double)weight_ns / (double)running_ns;
-    const uint64_t preempted_ns =
-        take(&thread->preempted_ns, (uint64_t)(part * (double)thread->preempted_ns));
+    const uint64_t preempted_ns = take_running(thread, weight_ns);
     const struct unwound_stack user_stack = user_part(*stack);
     const uint64_t start_ns = sample->time_ns - MIN(sample->time_ns, weight_ns + preempted_ns);
     write_span(
@@ -234,7 +243,9 @@ static void write_sums_beyond(const struct timesheet *sheet, struct thread_accou
                               uint64_t kept_running_ns, uint64_t kept_preempted_ns)
 {
     const uint64_t running_ns = above_zero(thread->running_ns - (int64_t)kept_running_ns);
-    const uint64_t preempted_ns = thread->preempted_ns - MIN(thread->preempted_ns, kept_preempted_ns);
+    uint64_t preempted_ns = take_running(thread, running_ns);
+    preempted_ns +=
+        take(&thread->preempted_ns, thread->preempted_ns - MIN(thread->preempted_ns, kept_preempted_ns));
     /* While a polled thread runs, this sum still holds CPU time that the scheduler has not yet reported. */
     const uint64_t short_ns =
         sheet->is_polled && thread->activity == ACTIVITY_RUNNING ? 0 : above_zero(thread->short_ns);
@@ -242,8 +253,6 @@ static void write_sums_beyond(const struct timesheet *sheet, struct thread_accou
     write_gap(sheet, thread, STATE_RUNNABLE, GAP_UNSAMPLED, preempted_ns + thread->woken_ns);
     write_gap(sheet, thread, STATE_OTHER, GAP_SHORT, short_ns);
     write_gap(sheet, thread, STATE_OTHER, GAP_UNREAD, thread->unread_ns);
-    thread->running_ns -= (int64_t)running_ns;
-    thread->preempted_ns -= preempted_ns;
     thread->short_ns -= (int64_t)short_ns;
     thread->woken_ns = thread->unread_ns = 0;
     thread->sums_start_ns = thread->counted_ns;
@@ -251,11 +260,11 @@ static void write_sums_beyond(const struct timesheet *sheet, struct thread_accou
 
 void account_write_sums(const struct timesheet *sheet, struct thread_account *thread)
 {
-    const uint64_t kept_running_ns = sheet->weighing == WEIGH_AS_GIVEN ? MOST_AWAITING_NS
+    const uint64_t kept_running_ns = sheet->weighing == WEIGH_AS_GIVEN ? MOST_KEPT_RUNNING_NS
                                      : sheet->weighing == WEIGH_PERIOD
                                          ? 2 * sheet->period_ns
                                          : MOST_PERIODS_PER_SAMPLE * sheet->period_ns;
-    write_sums_beyond(sheet, thread, kept_running_ns, MOST_AWAITING_NS);
+    write_sums_beyond(sheet, thread, kept_running_ns, MOST_KEPT_PREEMPTED_NS);
 }
 
 void account_close(const struct timesheet *sheet, struct thread_account *thread, uint64_t time_ns)

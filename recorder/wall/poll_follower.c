@@ -10,8 +10,10 @@
  * not add to the cost. */
 #define LONG_SLEEP_NS (100 * NS_PER_MS)
 #define SLEEPERS_PER_TICK 8
-/* The most that a look in turn adds to the start of a new wait, if there were other waits before that one. */
-#define MOST_BACKDATED_NS (NS_PER_MS / 2)
+/* A look that comes this long after the last is late, because the thread is looked at in turns or because we
+ * were kept off the CPU. It then adds no more than the second time to a wait without proof. */
+#define LATE_LOOK_NS (3 * NS_PER_MS)
+#define MOST_GUESSED_NS (NS_PER_MS / 2)
 
 enum polled_state {
     POLLED_UNKNOWN,
@@ -99,31 +101,44 @@ static enum thread_finding read_wait(struct poll_follower *self, struct task_id 
     return FOUND_BLOCKED;
 }
 
-/* Reports the switches that must have taken place since the last look. */
-static void report_switches(struct poll_follower *self, const struct polled *thread, struct change change,
-                            bool is_blocked, bool is_in_turn)
+/* How long ago a thread left the wait that it was last seen in, and entered the one that it is in now. */
+struct switch_estimate {
+    uint64_t woke_ago_ns, blocked_ago_ns;
+};
+
+static struct switch_estimate estimate_switches(const struct polled *thread, const struct change *now,
+                                                bool is_blocked)
 {
-    const uint64_t elapsed_ns = change.time_ns - thread->looked_ns;
-    const uint64_t ran_ns = MIN(change.totals.cpu_ns - thread->totals.cpu_ns, elapsed_ns);
-    const bool woke_once = change.totals.turns == thread->totals.turns + 1;
-    uint64_t woke_ago_ns = elapsed_ns / 2, blocked_ago_ns = elapsed_ns / 2;
-    if (thread->state == POLLED_BLOCKED && (is_blocked || is_in_turn)) {
-        blocked_ago_ns = (elapsed_ns - ran_ns) / 2;
-        woke_ago_ns = ran_ns + (woke_once && !is_blocked ? 0 : blocked_ago_ns);
-    }
-    if (is_in_turn && !woke_once)
-        blocked_ago_ns = MIN(blocked_ago_ns, MOST_BACKDATED_NS);
-    change.kind = CHANGE_RUNS;
-    change.ago_ns = woke_ago_ns;
-    if (thread->state == POLLED_BLOCKED)
-        vector_push(&self->found, change);
-    change.kind = CHANGE_BLOCKS;
-    change.ago_ns = blocked_ago_ns;
-    if (is_blocked)
-        vector_push(&self->found, change);
+    const uint64_t elapsed_ns = now->time_ns - thread->looked_ns;
+    const uint64_t ran_ns = MIN(now->totals.cpu_ns - thread->totals.cpu_ns, elapsed_ns);
+    const uint64_t idle_ns = elapsed_ns - ran_ns, turns = now->totals.turns - thread->totals.turns;
+    const bool was_blocked = thread->state == POLLED_BLOCKED;
+    if (was_blocked && is_blocked && (turns == 1 || elapsed_ns < LATE_LOOK_NS))
+        return (struct switch_estimate){ran_ns + idle_ns / 2, idle_ns / 2};
+    if (elapsed_ns < LATE_LOOK_NS)
+        return (struct switch_estimate){elapsed_ns / 2, elapsed_ns / 2};
+    if (turns == was_blocked)
+        return (struct switch_estimate){ran_ns, idle_ns};
+    /* Whole waits may have passed unseen, and their time must not go to those that were seen. Only a long
+     * sleep is taken to have gone on for half of the time. */
+    const uint64_t edge_ns = MIN(idle_ns / 2, MOST_GUESSED_NS);
+    const bool slept_long = thread->looked_ns - thread->changed_ns > LONG_SLEEP_NS;
+    return (struct switch_estimate){elapsed_ns - (slept_long ? idle_ns / 2 : edge_ns), edge_ns};
 }
 
-static void look_at(struct poll_follower *self, struct polled *thread, bool is_in_turn)
+static void report_switches(struct poll_follower *self, const struct polled *thread, const struct change *now,
+                            bool is_blocked)
+{
+    const struct switch_estimate estimate = estimate_switches(thread, now, is_blocked);
+    if (thread->state == POLLED_BLOCKED)
+        vector_push(&self->found,
+                    (struct change){now->time_ns, now->task, CHANGE_RUNS, {estimate.woke_ago_ns}});
+    if (is_blocked)
+        vector_push(&self->found,
+                    (struct change){now->time_ns, now->task, CHANGE_BLOCKS, {estimate.blocked_ago_ns}});
+}
+
+static void look_at(struct poll_follower *self, struct polled *thread)
 {
     struct change change = {
         .time_ns = clock_ns(CLOCK_MONOTONIC), .task = thread->task, .kind = CHANGE_TOTALS};
@@ -140,7 +155,7 @@ static void look_at(struct poll_follower *self, struct polled *thread, bool is_i
         return;
     }
     if (thread->state != POLLED_UNKNOWN)
-        report_switches(self, thread, change, reading, is_in_turn);
+        report_switches(self, thread, &change, reading);
     else if (!reading)
         vector_push(&self->found, (struct change){change.time_ns, change.task, CHANGE_SEEN_RUNNABLE, {0}});
     vector_push(&self->found, change);
@@ -157,7 +172,7 @@ static void visit(struct poll_follower *self, size_t index)
 {
     struct polled *thread = &self->threads.items[index];
     const bool is_in_turn = index >= self->lively_count;
-    look_at(self, thread, is_in_turn);
+    look_at(self, thread);
     const bool sleeps_long = thread->looked_ns - thread->changed_ns > LONG_SLEEP_NS;
     if (thread->state == POLLED_GONE)
         forget(&self->follower, thread->task.tid);

@@ -6,9 +6,9 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 /* Ticks are irregular so that they cannot fall into step with a program that works to a timer. */
@@ -66,6 +66,8 @@ static void *run_watcher(void *context)
     /* Granted only to the privileged, and only to this thread. */
     setpriority(PRIO_PROCESS, (id_t)system_thread_id(), WATCHER_NICENESS);
     scheduler_ask_for_short_slice();
+    /* With slack, the kernel would put a tick off until the timer of a watched thread expires too. */
+    prctl(PR_SET_TIMERSLACK, 1);
     pthread_setname_np(pthread_self(), "prec-waits");
     unsigned seed = 1;
     while (!watcher->must_stop) {
