@@ -15,9 +15,10 @@ enum symtab_kind {
     SYMTAB_COUNT
 };
 
-/* In the order of search. No two overlap. */
+/* In the order of search. */
 enum layer {
     LAYER_SIZED,
+    LAYER_ADDED,
     LAYER_LABELS,
     LAYER_DEDUCED,
     LAYER_COUNT
@@ -37,7 +38,6 @@ struct symbol_table {
     VECTOR(struct entry) entries;
     struct range_index layers[LAYER_COUNT];
     bool has_deduced;
-    struct go_table *go;
     struct interner texts;
 };
 
@@ -169,7 +169,6 @@ struct symbol_table *symbol_table_read(struct elf_file *image, struct elf_file *
     range_index_sort(&table->layers[LAYER_SIZED]);
     size_labels(table, &labels);
     range_index_free(&labels);
-    table->go = go_table_read(image);
     return table;
 }
 
@@ -193,6 +192,11 @@ struct symbol_table *symbol_table_from_list(const symbol_vector *symbols)
     return table;
 }
 
+void symbol_table_add(struct symbol_table *table, const symbol_vector *symbols)
+{
+    add_named(table, LAYER_ADDED, symbols);
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
     if (!table)
@@ -202,7 +206,6 @@ void symbol_table_free(struct symbol_table *table)
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
         range_index_free(&table->layers[layer]);
     elf_file_close(table->mini);
-    go_table_free(table->go);
     vector_free(&table->entries);
     interner_free(&table->texts);
     free(table);
@@ -284,23 +287,10 @@ static void deduce_symbols(struct symbol_table *table)
     vector_free(&symbols);
 }
 
-struct go_table *symbol_table_go(const struct symbol_table *table)
-{
-    return table->go;
-}
-
-static bool find_in_go_table(const struct symbol_table *table, uint64_t address, struct symbol *symbol)
-{
-    struct go_function function;
-    if (!go_table_find(table->go, address, &function))
-        return false;
-    *symbol = (struct symbol){function.name, function.start, .size = function.end - function.start};
-    return true;
-}
-
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol)
 {
-    if (find_in_layer(table, LAYER_SIZED, address, symbol) || find_in_go_table(table, address, symbol) ||
+    if (find_in_layer(table, LAYER_SIZED, address, symbol) ||
+        find_in_layer(table, LAYER_ADDED, address, symbol) ||
         find_in_layer(table, LAYER_LABELS, address, symbol))
         return true;
     deduce_symbols(table);
@@ -337,10 +327,6 @@ void symbol_table_list(struct symbol_table *table, symbol_vector *symbols)
                 vector_push(&found, symbol);
         }
     }
-    struct go_function function;
-    for (size_t i = 0; i < go_table_count(table->go); i++)
-        if (go_table_function(table->go, i, &function) && symbol_table_find(table, function.start, &symbol))
-            vector_push(&found, symbol);
     vector_sort(&found, compare_extents);
     for (size_t i = 0; i < found.count; i++)
         if (!i || compare_extents(&found.items[i - 1], &found.items[i]) != 0)

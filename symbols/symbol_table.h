@@ -4,7 +4,6 @@
 #pragma once
 
 #include "symbols/elf_file.h"
-#include "symbols/go/table.h"
 #include "symbols/problems.h"
 #include "symbols/symbol.h"
 
@@ -20,8 +19,8 @@ struct symbol_table *symbol_table_from_list(const symbol_vector *symbols);
 /* NULL is allowed. */
 void symbol_table_free(struct symbol_table *table);
 
-/* A Go program's own table of functions, which stands in for the symbols that were stripped; or NULL. */
-struct go_table *symbol_table_go(const struct symbol_table *table);
+/* Adds names for code that no ELF symbol with a size covers. They must outlive the table. */
+void symbol_table_add(struct symbol_table *table, const symbol_vector *symbols);
 
 /* Of nested symbols the innermost, and of aliases the most public. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol);

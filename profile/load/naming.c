@@ -145,6 +145,17 @@ static void name_from_recording(struct profile *profile, const struct offset_spa
         add_unknown_position(profile, space->image, offset);
 }
 
+/* Script frames are recorded as callees of the interpreter's loop. What the compiler has inlined into that
+ * loop does not call them, and would split each script function over many paths. */
+static void drop_inlined_script_callers(struct profile *profile)
+{
+    vector_each(node, &profile->nodes) {
+        const uint32_t image = profile->locations.items[node->location].image;
+        if (node->parent != NO_ID && image_traits(&profile->images.items[image].record)->is_script)
+            profile->locations.items[profile->nodes.items[node->parent].location].position_count = 1;
+    }
+}
+
 void naming_name_locations(struct profile *profile)
 {
     struct profile_private *private = profile->private;
@@ -164,6 +175,7 @@ void naming_name_locations(struct profile *profile)
         location->position_count = (uint32_t)profile->positions.count - location->first_position;
         terminal_progress(&progress, id + 1, profile->locations.count);
     }
+    drop_inlined_script_callers(profile);
 }
 
 struct position profile_position_at(struct profile *profile, uint32_t image, uint64_t address)

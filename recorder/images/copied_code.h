@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recorder/images/images.h"
-#include "recorder/unwind/code/flow.h"
+#include "recorder/unwind/inference.h"
 
 /* The addresses from start to end hold the bytes of the image from offset on. */
 struct copied_code {

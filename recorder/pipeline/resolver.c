@@ -63,12 +63,15 @@ struct unwound_stack resolver_unwind(struct resolver *resolver, struct process *
     }
     struct sampled_process sampled = {resolver, process};
     const struct unwind_process unwound = {find_mapping, &sampled, process && process->is_kernel};
-    return unwinder_walk(resolver->unwinder, raw, &unwound);
+    const struct unwound_stack native = unwinder_walk(resolver->unwinder, raw, &unwound);
+    return interpreters_weave(resolver->tasks->interpreters, raw, &native);
 }
 
 static struct frame resolve(struct resolver *resolver, struct process *process, struct unwind_frame at,
                             uint64_t time_ns)
 {
+    if (at.is_script)
+        return script_lines_frame(resolver->recording->script_lines, at.address);
     /* A call may be the last instruction of its mapping. */
     const uint64_t inside = at.address - at.is_return;
     const struct mapping *mapping = at.in_kernel ? NULL : mapping_at(resolver, process, inside);

@@ -12,6 +12,10 @@ struct inference;
  * chain alone. */
 uint64_t unwinder_register_mask(void);
 
+/* How much of the stack to copy beside a frame-pointer chain. It gives the callers of a sampled function that
+ * keeps no frame pointer, or has not set it up yet, which the chain leaves out. */
+#define UNWINDER_STACK_TOP_BYTES 256
+
 struct blocked_registers {
     uint64_t values[33];
 };

@@ -8,6 +8,7 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/frame_entries.h"
+#include "symbols/go/table.h"
 
 struct binary {
     enum demangling demangling;
@@ -23,6 +24,7 @@ struct binary {
 
     /* Each is NULL until it is first needed. */
     struct symbol_table *symbols;
+    struct go_table *go; /* read with the symbols */
     struct debug_info *debug_info;
     struct section_data *image_bytes;
     struct clones clones;
@@ -51,6 +53,7 @@ void binary_close(struct binary *binary)
         return;
     debug_info_close(binary->debug_info);
     symbol_table_free(binary->symbols);
+    go_table_free(binary->go);
     section_data_close(binary->image_bytes);
     clones_free(&binary->clones);
     range_index_free(&binary->unwound_functions);
@@ -178,9 +181,11 @@ uint16_t binary_machine(const struct binary *binary)
 
 bool binary_has_debug_info(struct binary *binary)
 {
-    return binary->frozen ? binary->frozen->has_debug_info
-                          : dwarf_holder(binary) || (go_table_is_likely(binary->image) &&
-                                                     symbol_table_go(binary_symbol_table(binary)));
+    if (binary->frozen)
+        return binary->frozen->has_debug_info;
+    if (go_table_is_likely(binary->image))
+        binary_symbol_table(binary);
+    return dwarf_holder(binary) || binary->go;
 }
 
 const char *binary_problem(const struct binary *binary, size_t index)
@@ -202,11 +207,25 @@ static bool check_files(struct binary *binary)
     return true;
 }
 
+static void add_go_functions(struct binary *binary)
+{
+    binary->go = go_table_read(binary->image);
+    symbol_vector symbols = {0};
+    struct go_function function;
+    for (size_t i = 0; i < go_table_count(binary->go); i++)
+        if (go_table_function(binary->go, i, &function))
+            vector_push(&symbols, (struct symbol){function.name, function.start,
+                                                  .size = function.end - function.start});
+    symbol_table_add(binary->symbols, &symbols);
+    vector_free(&symbols);
+}
+
 struct symbol_table *binary_symbol_table(struct binary *binary)
 {
     if (binary->symbols)
         return binary->symbols;
     binary->symbols = symbol_table_read(binary->image, binary->debug, &binary->problems);
+    add_go_functions(binary);
     if (!check_files(binary)) {
         /* In part of a table, a symbol without a size would cover its missing neighbours. */
         symbol_table_free(binary->symbols);
@@ -262,7 +281,8 @@ bool binary_unnamed_function(struct binary *binary, uint64_t address, struct sym
 
 static bool find_go_function(struct binary *binary, uint64_t address, struct go_function *function)
 {
-    return go_table_find(symbol_table_go(binary_symbol_table(binary)), address, function);
+    binary_symbol_table(binary);
+    return go_table_find(binary->go, address, function);
 }
 
 /* NULL if there is no DWARF. */
@@ -307,7 +327,7 @@ void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *c
     if (binary->frozen)
         frozen_chain(binary->frozen, address, chain);
     else if (find_go_function(binary, address, &function))
-        go_table_chain(symbol_table_go(binary->symbols), &function, address, chain);
+        go_table_chain(binary->go, &function, address, chain);
     else if (open_debug_info(binary))
         debug_info_chain(binary->debug_info, address, chain);
 }
