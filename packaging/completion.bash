@@ -11,9 +11,9 @@ _prec_values() {
     prep:--format) echo text markdown json csv folded svg html pprof callgrind firefox ;;
     pcount:--format) echo text json csv ;;
     pannotate:--format) echo text json ;;
-    prep:--by) echo process thread cpu cgroup file time ;;
+    prep:--by) echo process thread cpu cgroup file time state wait data ;;
     *:--inline) echo user all none ;;
-    *:--demangle) echo none normal smart ;;
+    *:--demangle) echo none normal smart short ;;
     prec:--callgraph) echo dwarf fp ;;
     prec:-e | pcount:-e | *:--events)
         echo cycles instructions cache-misses cache-references branches branch-misses cpu-clock page-faults

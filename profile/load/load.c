@@ -115,7 +115,7 @@ static struct error *load(const struct profile_request *request, bool is_whole, 
     profile->private->is_whole = is_whole;
     profile->private->request = *request;
     if (is_whole)
-        profile->private->request.keep = KEEP_ALL;
+        profile->private->request.keep = request->merges_cpus ? KEEP_ALL & ~KEEP_CPUS : KEEP_ALL;
     by_function_widen_request(&profile->private->request);
     profile->request = &profile->private->request;
     struct error *error = build(profile);

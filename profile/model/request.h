@@ -68,6 +68,7 @@ struct profile_request {
     enum profile_naming naming;
     uint64_t time_step_us; /* with KEEP_TIME; 0 chooses a round step that gives at most time_steps steps */
     uint32_t time_steps;
+    bool merges_cpus; /* for profile_load_whole: no later request will select or keep CPUs */
     uint64_t last_us; /* if not 0, only this much of the end is read, and the rest skipped: for --follow */
 };
 

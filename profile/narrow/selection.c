@@ -219,6 +219,9 @@ struct error *selection_check_run(const struct selection *selection, const struc
 {
     if (selection->states.count && !run_is_of_wall_time(run))
         return error_new("state: needs a recording of elapsed time. Record again with prec --wall");
+    if (run->is_timeless && selection->has_time && run_method(run) == METHOD_SAMPLED)
+        return error_new(
+            "time: needs times, and perf recorded none. Record again without its --no-timestamp");
     if (run->is_timeless && selection->has_time)
         return error_new("time: needs times, and a simulated recording has none. Record without --simulate, "
                          "or mark the part with prec_pause and prec_resume");

@@ -5,6 +5,7 @@
 #include "profile/quality/quality_names.h"
 #include "profile/quality/quality_narrowing.h"
 #include "profile/quality/quality_recording.h"
+#include "profile/quality/quality_scripts.h"
 #include "profile/quality/quality_waits.h"
 #include "profile/sums/interval.h"
 #include "profile/sums/shares.h"
@@ -155,5 +156,6 @@ void quality_assess(struct quality *quality, const struct profile *profile)
     check_skid(quality, profile);
     quality_check_waits(quality, profile);
     quality_check_narrowing(quality, profile);
+    quality_check_scripts(quality, profile);
     quality_check_names(quality, profile);
 }

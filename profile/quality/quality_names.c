@@ -14,7 +14,7 @@ static const char *explain_unnamed(const struct profile_image *image, bool has_d
     switch (image->record.kind) {
     case IMAGE_KERNEL:
     case IMAGE_MODULE:
-        return "the kernel's names could not be read. Record as root, or with -k VMLINUX";
+        return "the kernel's names could not be read. Record as root, or record or import with -k VMLINUX";
     case IMAGE_JIT:
         return "it was made at run time. Have the JIT write /tmp/perf-PID.map, as node --perf-basic-prof "
                "does";

@@ -83,6 +83,12 @@ void quality_check_waits(struct quality *quality, const struct profile *profile)
 {
     if (!profile_has_wall_time(profile))
         return;
+    const struct profile_request *request = profile->request;
+    if (!(request->keep & (KEEP_STACKS | KEEP_WAITS | KEEP_THREADS | KEEP_TIME)) &&
+        !request->charges_own_code)
+        quality_add(&quality->notices,
+                    "a wait is in no function or line of its own. --own charges it to your code "
+                    "that waited, and prep --by wait says what for");
     say_groups(quality, profile);
     check_gaps(quality, profile);
 }

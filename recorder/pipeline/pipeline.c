@@ -344,11 +344,6 @@ void pipeline_throttle(struct pipeline *pipeline)
     pipeline->counts.throttles++;
 }
 
-void pipeline_kernel_changed(struct pipeline *pipeline)
-{
-    kernel_note_change(pipeline->recording->kernel);
-}
-
 void pipeline_kernel_code(struct pipeline *pipeline, const struct name_record *code, bool is_removed)
 {
     kernel_note_code(pipeline->recording->kernel, code, is_removed);

@@ -44,8 +44,6 @@ void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count);
  * sample. That happens even with a count of 0. */
 void pipeline_lose_side_band(struct pipeline *pipeline, uint64_t count);
 void pipeline_throttle(struct pipeline *pipeline);
-/* The kernel has gained or lost code other than a module, such as a BPF program. */
-void pipeline_kernel_changed(struct pipeline *pipeline);
 /* The kernel has made or removed a piece of code, such as a BPF program. */
 void pipeline_kernel_code(struct pipeline *pipeline, const struct name_record *code, bool is_removed);
 

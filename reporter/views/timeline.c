@@ -126,7 +126,7 @@ static void build(struct table *table)
     COLUMN_ADD(table, "", .width = sizeof BAR + 1, .get = get_bar);
     columns_add_image(table, NULL);
     columns_add_application(table, table->profile->applications.count > 1);
-    COLUMN_ADD(table, "top function", "symbol", FIELD(column_text, symbol));
+    columns_add_bare_symbol(table, "top function");
 }
 
 const struct view time_view = {"--by time", build, KEEP_TIME, NAME_FUNCTIONS, false};
