@@ -8,12 +8,15 @@
 #include "recorder/import/provenance.h"
 #include "recorder/import/recorded_kernel.h"
 
+#include <signal.h>
+
 #define COMPRESSION_ZSTD 1
 #define RECORD_DEFERRED_CHAIN 22
 /* In the misc of PERF_RECORD_LOST_SAMPLES: a filter of the user's dropped them. */
 #define LOST_BY_FILTER (1 << 15)
-/* The pipeline forgets ended tasks at each flush, so a flush comes only after a second of recorded time,
- * unless this much has been read. */
+/* A flush goes through all processes, and forgets those that have ended. So it waits for a second of recorded
+ * time and, in a file, for the first of these sizes. After the second it comes in any case. */
+#define LEAST_BYTES_A_FLUSH MIB
 #define MOST_BYTES_A_FLUSH (256 * MIB)
 /* A time this far from the run's start is damage, or is perf's stand-in for no time. */
 #define MOST_RUN_NS (UINT64_C(366) * 24 * 3600 * NS_PER_S)
@@ -35,7 +38,7 @@ struct import {
     uint64_t start_ns, now_ns; /* both 0 until the first record with a time */
     uint64_t last_sample_ns;
     uint64_t lost_as_announced, lost_as_read;
-    bool has_build_id_mappings, has_seen_vdso;
+    bool has_build_id_mappings, has_seen_vdso, was_interrupted;
     struct import_outcome outcome;
     struct error *error;
     struct progress progress;
@@ -223,17 +226,39 @@ static struct error *explain_no_samples(const struct import *import)
     return error_new("it has no samples");
 }
 
+static enum stream_result read_until_flush(struct import *import)
+{
+    const uint64_t since_bytes = import->rounds.bytes_read, since_ns = import->now_ns;
+    const uint64_t least_bytes = import->file.size ? LEAST_BYTES_A_FLUSH : 0;
+    for (;;) {
+        const enum stream_result result = rounds_read(&import->rounds);
+        if (import->file.size)
+            terminal_progress(&import->progress, perf_file_position(&import->file), import->file.size);
+        const uint64_t bytes = import->rounds.bytes_read - since_bytes;
+        if (result != STREAM_RECORD || import->error || bytes >= MOST_BYTES_A_FLUSH ||
+            (bytes >= least_bytes && import->now_ns - since_ns >= NS_PER_S))
+            return result;
+    }
+}
+
+/* Ctrl-C is how one ends the perf at the other end of a pipe, which then writes its last samples. So the
+ * first is taken here, before it can stop the import. */
+static void outlast_first_interrupt(struct import *import)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    if (import->file.size || import->was_interrupted || sigtimedwait(&set, NULL, &(struct timespec){0}) < 0)
+        return;
+    import->was_interrupted = true;
+    terminal_status("waiting for the end of the pipe; Ctrl-C again stops now");
+}
+
 static struct error *work(struct sample_source *source)
 {
     struct import *import = (struct import *)source;
-    const uint64_t until_bytes = import->rounds.bytes_read + MOST_BYTES_A_FLUSH, since_ns = import->now_ns;
-    enum stream_result result;
-    do {
-        result = rounds_read(&import->rounds);
-        if (import->file.size)
-            terminal_progress(&import->progress, perf_file_position(&import->file), import->file.size);
-    } while (result == STREAM_RECORD && !import->error && import->rounds.bytes_read < until_bytes &&
-             import->now_ns - since_ns < NS_PER_S);
+    const enum stream_result result = read_until_flush(import);
+    outlast_first_interrupt(import);
     source->is_exhausted = import->outcome.is_complete = result == STREAM_ENDED;
     if (source->is_exhausted)
         rounds_finish(&import->rounds);

@@ -88,12 +88,12 @@ static struct error *store_pipe(struct record_stream *stream, const struct short
         errnum = file_write_at(fd, bytes, (size_t)size, offset);
         offset += (uint64_t)size;
     }
+    if (!errnum && dup3(fd, stream->fd, O_CLOEXEC) < 0)
+        errnum = errno;
     if (errnum)
         return error_advise(error_system(errnum, "cannot store it in %s", path),
                             "Set TMPDIR, or import it from a file");
-    close(stream->fd);
-    *stream = (struct record_stream){.fd = fd, .is_seekable = true};
-    fd = -1;
+    stream->is_seekable = true;
     return NULL;
 }
 

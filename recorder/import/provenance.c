@@ -82,6 +82,8 @@ static struct perf_call parse_call(const struct description *description)
     const char *const *words = description->command_line.items;
     const size_t count = description->command_line.count;
     struct perf_call call = {0};
+    if (!words)
+        return call;
     size_t at = 0;
     while (at < count && strcmp(words[at++], "record") != 0)
         continue;

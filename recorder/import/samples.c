@@ -5,8 +5,6 @@
 #include "recorder/perf/skid.h"
 #include "recorder/unwind/unwinder.h"
 
-#include <sys/utsname.h>
-
 #define BIT(number) (UINT64_C(1) << (number))
 /* Of x86's registers, the last general one. ARM's 64-bit masks have higher bits. */
 #define X86_LAST_REGISTER 23
@@ -34,15 +32,13 @@ static unsigned program_counter_number(const char *architecture, uint64_t mask)
                                                : 64;
 }
 
-static bool is_native(const char *architecture, uint64_t mask)
+static bool can_unwind(struct imported_samples *samples, uint64_t mask)
 {
-    static struct utsname system;
-    if (!system.machine[0])
-        uname(&system);
-    if (!unwinder_register_mask())
+    const char *recorded = samples->description->architecture, *own = samples->this_system.machine;
+    if (!unwinder_register_mask() || (!*own && uname(&samples->this_system) != 0))
         return false;
-    return architecture ? strcmp(architecture, system.machine) == 0
-                        : program_counter_number(NULL, mask) == program_counter_number(system.machine, 0);
+    return recorded ? strcmp(recorded, own) == 0
+                    : program_counter_number(NULL, mask) == program_counter_number(own, 0);
 }
 
 static void reorder_registers(struct imported_samples *samples, uint64_t mask, struct raw_sample *sample)
@@ -91,7 +87,7 @@ static void prepare_stack(struct imported_samples *samples, const struct perf_ev
     const bool has_counter = counter < 64 && mask & BIT(counter);
     const bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER;
     if (has_copy && has_counter && sample->register_abi == PERF_SAMPLE_REGS_ABI_64 &&
-        is_native(architecture, mask)) {
+        can_unwind(samples, mask)) {
         reorder_registers(samples, mask, sample);
         return;
     }

@@ -6,6 +6,8 @@
 #include "recorder/import/processes.h"
 #include "recorder/perf/periods.h"
 
+#include <sys/utsname.h>
+
 /* Fill in the first part, and leave the rest zero. */
 struct imported_samples {
     struct pipeline *pipeline;
@@ -18,6 +20,7 @@ struct imported_samples {
     bool has_foreign_stacks; /* some copies of the stack are of an architecture that we cannot unwind */
     bool has_named_idle_task;
 
+    struct utsname this_system;
     struct periods periods;
     struct id_map counters; /* indexes counter_values */
     VECTOR(uint64_t) counter_values;
