@@ -326,19 +326,19 @@ static void records_are_released_in_order_up_to_the_horizon(void **state)
     expect_release(bench, &order, UINT64_MAX, "g");
 }
 
-static void rings_hold_16_ms_or_the_stack_copy_shrinks(void **state)
+static void rings_hold_15_ms_or_the_stack_copy_shrinks(void **state)
 {
     (void)state;
     const struct sample_flow plain = {3989, 0, 48}, stacks = {997, 32768, 512}, fast = {3989, 32768, 512};
     assert_int_equal(sizing_wanted_bytes(plain, 2), 512 << 10);
     assert_int_equal(sizing_wanted_bytes(stacks, 2), 8 << 20);
     assert_int_equal(sizing_wanted_bytes(stacks, 256), 1 << 20);
-    assert_int_equal(sizing_wanted_bytes(fast, 256), 4 << 20);
+    assert_int_equal(sizing_wanted_bytes(fast, 256), 2 << 20);
     assert_false(sizing_is_tight(stacks, 1 << 20));
     assert_false(sizing_is_tight(plain, 256 << 10));
     assert_true(sizing_is_tight(stacks, 256 << 10));
     assert_int_equal(sizing_stack_size(stacks, 1 << 20, false), 32 << 10);
-    assert_int_equal(sizing_stack_size(stacks, 256 << 10, false), 15 << 10);
+    assert_int_equal(sizing_stack_size(stacks, 256 << 10, false), 16 << 10);
     assert_int_equal(sizing_stack_size(stacks, 256 << 10, true), 32 << 10);
     assert_int_equal(sizing_stack_size(stacks, 16 << 10, true), 4 << 10);
 }
@@ -360,7 +360,7 @@ int main(void)
         ON_BENCH(id_and_time_are_found_without_an_identifier),
         ON_BENCH(an_exact_address_decides_the_mode),
         ON_BENCH(records_are_released_in_order_up_to_the_horizon),
-        cmocka_unit_test(rings_hold_16_ms_or_the_stack_copy_shrinks),
+        cmocka_unit_test(rings_hold_15_ms_or_the_stack_copy_shrinks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
