@@ -39,7 +39,8 @@ agrees_with_perf() {
         jq -Rn '[inputs | capture("^ *(?<count>[0-9]+) +\\[\\.\\] (?<name>[^ ]+)")] |
             reduce .[] as $row ({}; .[$row.name | sub("^0x.*"; "[unknown]")] += ($row.count | tonumber))' >theirs
     prep -l --inline=none --demangle none --format json "$PROGRAM" |
-        jq 'reduce .rows[] as $row ({}; .[$row.symbol] += $row.samples[0])' >ours
+        jq 'reduce .rows[] as $row ({};
+            .[$row.symbol | sub("^.*\\+0x[0-9a-f]+$"; "[unknown]")] += $row.samples[0])' >ours
     between "$(jq add ours)" 1000 1e9
     between "$(jq add theirs)" 1000 1e9
     # shellcheck disable=SC2016 # the variables are jq's
