@@ -12,8 +12,10 @@
 #include <sys/utsname.h>
 
 #define DELETED_SUFFIX " (deleted)"
-/* How far perf's clock may be behind CLOCK_MONOTONIC. If it is further, a new file merely gets no names. */
+/* perf's clock may be behind CLOCK_MONOTONIC by this much, and by one part in CLOCK_DRIFT of the time since
+ * boot. If it is further behind, a file that was new at the time merely gets no names. */
 #define CLOCK_SLACK_NS (2 * NS_PER_S)
+#define CLOCK_DRIFT 5000
 
 struct identity build_id_to_identity(const struct build_id *build_id)
 {
@@ -57,7 +59,7 @@ static uint64_t latest_unix_ns(const struct perf_file *file, uint64_t time_ns)
     const uint64_t written_ns = file->written_unix_ns ? file->written_unix_ns : now_ns;
     const uint64_t offset_ns = file->description.unix_offset_ns ? file->description.unix_offset_ns
                                                                 : now_ns - clock_ns(CLOCK_MONOTONIC);
-    const uint64_t mapped_ns = offset_ns + time_ns + CLOCK_SLACK_NS;
+    const uint64_t mapped_ns = offset_ns + time_ns + time_ns / CLOCK_DRIFT + CLOCK_SLACK_NS;
     return time_ns && mapped_ns < written_ns ? mapped_ns : written_ns;
 }
 
