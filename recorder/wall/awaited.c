@@ -58,7 +58,7 @@ static void name_descriptor(const struct subject *subject, int fd, struct awaite
 static enum thread_state state_of_file(const struct subject *subject, int fd, const struct awaited *awaited)
 {
     if (!awaited->name)
-        return awaited_by_state(state_of(subject) == 'D' ? 'D' : 'S').state;
+        return state_of(subject) == 'D' ? STATE_DISK : STATE_OTHER;
     if (awaited->socket_inode)
         return STATE_NETWORK;
     if (text_starts_with(awaited->name, "pipe:"))
@@ -212,9 +212,10 @@ struct awaited awaited_read(const struct host *host, struct task_id task, const 
     }
     if (kind)
         return read_object(&subject, kind);
-    struct awaited awaited = awaited_by_state(state_of(&subject));
+    const char state = state_of(&subject);
+    struct awaited awaited = awaited_by_state(state);
     if (!awaited.name && call->number == NO_CALL)
-        awaited.state = STATE_PAGE_FAULT;
+        awaited.state = state == 'D' || state == 'S' ? STATE_PAGE_FAULT : STATE_OTHER;
     else if (!awaited.name)
         awaited.name = text_format("system call %ld", call->number);
     return awaited;

@@ -109,6 +109,16 @@ static const struct call_kind kinds[] = {
     LOOKS_UP(SYS_faccessat, 1),
     LOOKS_UP(SYS_execve, 0),
 
+/* 32-bit architectures have second forms of these, for large files and for dates after 2038. */
+#ifdef SYS_fcntl64
+    {SYS_fcntl64, STATE_LOCK, OBJECT_LOCKED_FILE, 0, false, NULL},
+#endif
+#ifdef SYS_futex_time64
+    {SYS_futex_time64, STATE_LOCK, OBJECT_FUTEX, 0, true, NULL},
+    {SYS_ppoll_time64, STATE_POLL, OBJECT_POLL_ARRAY, 0, true, NULL},
+    {SYS_pselect6_time64, STATE_POLL, OBJECT_SELECT_SETS, 0, true, NULL},
+    AWAITS(SYS_clock_nanosleep_time64, STATE_SLEEP, NULL),
+#endif
 #ifdef SYS_newfstatat
     LOOKS_UP(SYS_newfstatat, 1),
     AWAITS(SYS_mmap, STATE_OTHER, "the address space"),

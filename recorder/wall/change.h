@@ -41,4 +41,5 @@ struct follower {
     void (*adopt)(struct follower *follower, struct task_id task);
     void (*forget)(struct follower *follower, uint32_t tid);
     void (*free)(struct follower *follower);
+    bool is_costly; /* it does not ration its own work, and loses no records if ticks come later */
 };

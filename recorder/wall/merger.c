@@ -104,7 +104,7 @@ static bool counts_at(const struct merger *merger, uint64_t time_ns)
 }
 
 /* If counting has started or stopped on the way, this finds the exact moment by bisection. */
-static void pass_time(struct merger *merger, uint64_t time_ns)
+static void step_to(struct merger *merger, uint64_t time_ns)
 {
     if (time_ns <= merger->now_ns)
         return;
@@ -118,6 +118,14 @@ static void pass_time(struct merger *merger, uint64_t time_ns)
         timesheet_set_counting(&merger->sheet, after_ns, counts);
     }
     merger->now_ns = time_ns;
+}
+
+/* A recording in which nothing happens must still be seen to start before it stops. */
+static void pass_time(struct merger *merger, uint64_t time_ns)
+{
+    step_to(merger, MIN(time_ns, merger->start_ns));
+    step_to(merger, MIN(time_ns, merger->stop_ns - 1));
+    step_to(merger, time_ns);
 }
 
 static void merge_change(struct merger *merger, const struct change *change)
@@ -223,8 +231,7 @@ void merger_init(struct merger *merger, struct pipeline *pipeline, struct watche
 
 void merger_finish(struct merger *merger)
 {
-    /* A recording in which nothing happened must still be seen to start before it stops. */
-    observe_time(&merger->observer, merger->stop_ns - 1);
+    observe_time(&merger->observer, merger->stop_ns);
     timesheet_finish(&merger->sheet, merger->stop_ns);
 }
 

@@ -10,6 +10,11 @@
  * not add to the cost. */
 #define LONG_SLEEP_NS (100 * NS_PER_MS)
 #define SLEEPERS_PER_TICK 8
+#define SLEEPERS_PASSED_PER_TICK 512
+/* A sleeper skips its turns for 1/50 of the time that it has slept, up to a limit. That keeps the error at 1%
+ * of its wait, and leaves the turns to those that fell asleep lately. */
+#define SLEEP_SHARE_DIVISOR 50
+#define MOST_SKIPPED_NS (250 * NS_PER_MS)
 /* A look that comes this long after the last is late, because the thread is looked at in turns or because we
  * were kept off the CPU. It then adds no more than the second time to a wait without proof. */
 #define LATE_LOOK_NS (3 * NS_PER_MS)
@@ -79,21 +84,27 @@ static void collect(struct follower *follower, uint64_t now_ns, change_list *cha
     self->found.count = 0;
 }
 
-/* A thread counts as runnable if it ran while it was read, and also in a stop that tracing caused. */
+/* ptrace-clock stops threads only outside system calls. */
+static bool is_stopped_by_us(const struct poll_follower *self, struct task_id task,
+                             const struct reading *reading)
+{
+    struct procfs_stat status;
+    return reading->call.number == NO_CALL &&
+           procfs_thread_stat(self->reader->files.host, task.pid, task.tid, &status) &&
+           (status.state == 't' || status.state == 'R');
+}
+
+/* A thread counts as runnable if it ran while it was read, and also while it is stopped for a sample. */
 static enum thread_finding read_wait(struct poll_follower *self, struct task_id task, uint64_t turns,
                                      struct reading **result)
 {
-    struct procfs_stat status;
-    struct blocked_call call;
-    if (thread_files_call(&self->reader->files, task, &call) == FOUND_RUNNABLE ||
-        (procfs_thread_stat(self->reader->files.host, task.pid, task.tid, &status) && status.state == 't'))
-        return FOUND_RUNNABLE;
     struct reading *reading;
     const enum thread_finding finding = reading_take(self->reader, task, &reading);
     if (finding != FOUND_BLOCKED)
         return finding;
     struct schedule_totals after;
-    if (!thread_files_totals(&self->reader->files, task, &after) || after.turns != turns) {
+    if (is_stopped_by_us(self, task, reading) || !thread_files_totals(&self->reader->files, task, &after) ||
+        after.turns != turns) {
         reading_free(reading);
         return FOUND_RUNNABLE;
     }
@@ -180,15 +191,28 @@ static void visit(struct poll_follower *self, size_t index)
         swap_threads(self, index, sleeps_long ? --self->lively_count : self->lively_count++);
 }
 
+static bool is_due(const struct polled *sleeper, uint64_t now_ns)
+{
+    return now_ns - sleeper->looked_ns >=
+           MIN((now_ns - sleeper->changed_ns) / SLEEP_SHARE_DIVISOR, MOST_SKIPPED_NS);
+}
+
 static void look(struct follower *follower)
 {
     struct poll_follower *self = (struct poll_follower *)follower;
     for (size_t i = self->lively_count; i--;)
         visit(self, i);
-    for (size_t i = 0; i < SLEEPERS_PER_TICK && self->lively_count + i < self->threads.count; i++) {
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    for (size_t passed = 0, visited = 0; visited < SLEEPERS_PER_TICK && passed < SLEEPERS_PASSED_PER_TICK &&
+                                         passed < self->threads.count - self->lively_count;
+         passed++) {
         if (self->next_sleeper < self->lively_count || self->next_sleeper >= self->threads.count)
             self->next_sleeper = self->lively_count;
-        visit(self, self->next_sleeper++);
+        const size_t index = self->next_sleeper++;
+        if (is_due(&self->threads.items[index], now_ns)) {
+            visit(self, index);
+            visited++;
+        }
     }
 }
 
@@ -204,7 +228,7 @@ static void free_follower(struct follower *follower)
 struct follower *poll_follower_new(struct thread_reader *reader)
 {
     struct poll_follower *self = memory_new(1, sizeof *self);
-    *self =
-        (struct poll_follower){.follower = {collect, look, adopt, forget, free_follower}, .reader = reader};
+    *self = (struct poll_follower){
+        .follower = {collect, look, adopt, forget, free_follower, .is_costly = true}, .reader = reader};
     return &self->follower;
 }

@@ -229,10 +229,11 @@ static void free_follower(struct follower *follower)
 struct follower *switch_follower_new(struct switch_rings *rings, struct thread_reader *reader)
 {
     struct switch_follower *self = memory_new(1, sizeof *self);
-    *self = (struct switch_follower){.follower = {collect, look, adopt, forget, free_follower},
-                                     .rings = rings,
-                                     .reader = reader,
-                                     .own_pid = (uint32_t)getpid(),
-                                     .saved_ns = MOST_SAVED_NS};
+    *self = (struct switch_follower){
+        .follower = {collect, look, adopt, forget, free_follower, .is_costly = false},
+        .rings = rings,
+        .reader = reader,
+        .own_pid = (uint32_t)getpid(),
+        .saved_ns = MOST_SAVED_NS};
     return &self->follower;
 }

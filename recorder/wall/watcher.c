@@ -8,12 +8,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 /* Ticks are irregular so that they cannot fall into step with a program that works to a timer. */
 #define SHORTEST_TICK_NS (700 * NS_PER_US)
 #define LONGEST_TICK_NS (1300 * NS_PER_US)
+/* Polling hundreds of active threads could take a whole CPU. So a sleep lasts at least this many times the
+ * CPU time that the tick before it used, and at most the second limit. */
+#define SLEEP_PER_WORK 3
+#define LONGEST_SLEEP_NS (100 * NS_PER_MS)
 #define WATCHER_NICENESS (-10)
 /* If the main thread falls this far behind, nothing more is collected until it has caught up. */
 #define MOST_QUEUED_BYTES (64 * MIB)
@@ -70,16 +75,19 @@ static void *run_watcher(void *context)
     prctl(PR_SET_TIMERSLACK, 1);
     pthread_setname_np(pthread_self(), "prec-waits");
     unsigned seed = 1;
-    while (!watcher->must_stop) {
+    for (uint64_t used_ns = 0; !watcher->must_stop;) {
         pthread_mutex_lock(&watcher->lock);
         if (watcher->queued_bytes < MOST_QUEUED_BYTES) {
             collect(watcher);
             watcher->follower->look(watcher->follower);
         }
         pthread_mutex_unlock(&watcher->lock);
+        const uint64_t before_ns = used_ns;
+        used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         const uint64_t tick_ns =
             SHORTEST_TICK_NS + (uint64_t)rand_r(&seed) % (LONGEST_TICK_NS - SHORTEST_TICK_NS);
-        nanosleep(&(struct timespec){.tv_nsec = (long)tick_ns}, NULL);
+        const uint64_t rest_ns = watcher->follower->is_costly ? (used_ns - before_ns) * SLEEP_PER_WORK : 0;
+        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(MAX(tick_ns, rest_ns), LONGEST_SLEEP_NS)}, NULL);
     }
     return NULL;
 }
