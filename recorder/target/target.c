@@ -79,25 +79,41 @@ void target_find_descendants(const struct host *host, const id_vector *pids, id_
     vector_free(&links);
 }
 
+/* Reading this link takes the same permission as sampling the process. */
+static bool is_forbidden(uint32_t pid)
+{
+    AUTO_FREE char *executable = procfs_executable(&this_host, pid);
+    return !executable && (errno == EACCES || errno == EPERM);
+}
+
 static void resolve_descendants(struct target *target)
 {
     CLEANUP(id_vector_free) id_vector descendants = {0};
     target_find_descendants(&this_host, &target->pids, &descendants);
-    target->descendant_count = descendants.count;
-    if (target->children)
-        vector_each(pid, &descendants)
+    vector_each(pid, &descendants) {
+        if (target->children && is_forbidden(*pid)) {
+            target->forbidden_count++;
+            continue;
+        }
+        target->descendant_count++;
+        if (target->children)
             vector_push(&target->pids, *pid);
+    }
 }
 
 char *target_children_notice(const struct target *target)
 {
-    const size_t count = target->descendant_count;
-    return target->children || !count
-               ? NULL
-               : text_format("the target has %zu child process%s already, which %s not recorded. To include "
-                             "%s, add --children",
-                             count, count == 1 ? "" : "es", count == 1 ? "is" : "are",
-                             count == 1 ? "it" : "them");
+    const size_t count = target->children ? target->forbidden_count : target->descendant_count;
+    if (!count)
+        return NULL;
+    const char *ending = count == 1 ? "" : "es", *them = count == 1 ? "it" : "them";
+    return target->children
+               ? text_format("the target has %zu child process%s that you may not inspect. To include "
+                             "%s, record with sudo",
+                             count, ending, them)
+               : text_format("the target has %zu child process%s already, which prec does not record. "
+                             "To include %s, add --children",
+                             count, ending, them);
 }
 
 bool cgroup_holds(const char *outer, const char *inner)

@@ -15,6 +15,7 @@ struct target {
     const char *cgroup;
 
     size_t descendant_count; /* of the pids that were given; with children, these follow them in pids */
+    size_t forbidden_count;  /* further descendants, which children leaves out for lack of permission */
     id_vector online_cpus;
     char *cgroup_name; /* as /proc/PID/cgroup spells it */
     int cgroup_fd;     /* for PERF_FLAG_PID_CGROUP; valid with cgroup_name */

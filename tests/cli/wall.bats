@@ -247,6 +247,40 @@ deadlock_is_named() {
     contains "$(prep --by wait --idle)" accounts_lock
 }
 
+@test "--children leaves out a descendant that may not be inspected, and says so" {
+    needs_attach
+    as_user perf_probe user || skip "an ordinary user may not use perf events here"
+    start as_user sh -c 'echo $$ >root; ./waiting secretive 100000 & echo $! >pid; wait'
+    eventually test -e ready -a -s pid
+    STARTED+=("$(<pid)")
+    run -0 as_user prec -p "$(<root)" --children --duration 100ms
+    contains "$output" "1 child process that you may not inspect"
+}
+
+@test "time between prec_pause and prec_resume is cut out of every thread's wait" {
+    needs_perf
+    cat >paused.c <<'END'
+#include <prec.h>
+#include <pthread.h>
+#include <unistd.h>
+static void *bystander(void *unused) { pause(); return unused; }
+static void unrecorded(void) { usleep(100000); }
+static void recorded(void) { usleep(100000); }
+int main(void) {
+    pthread_create(&(pthread_t){0}, 0, bystander, 0);
+    for (int i = 0; i < 2; i++) { unrecorded(); prec_resume(); recorded(); prec_pause(); }
+    unrecorded();
+}
+END
+    gcc -g -pthread -I"$ROOT/recorder/libprec" -o paused paused.c "$ROOT"/recorder/libprec/*.c -I"$ROOT" -D_GNU_SOURCE
+    prec --wall --paused ./paused
+    local recorded
+    recorded=$(total_ns recorded)
+    between "$recorded" 100e6 "$(query '.runs[0].wall_ns') - 300e6"
+    between "$(total_ns bystander)" "$recorded * 0.9" "$(query '.runs[0].wall_ns') - 300e6"
+    between "$(total_ns unrecorded)" 0 20e6
+}
+
 @test "each process has its command line, its parent and its lifetime" {
     needs_perf
     spinner spin

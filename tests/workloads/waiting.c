@@ -247,6 +247,13 @@ SCENE_FUNCTION wait_touchily(int rounds)
         CHECK(epoll_wait(epoll_fd, &(struct epoll_event){0}, 1, wait_ms) == 0);
 }
 
+SCENE_FUNCTION wait_secretly(void)
+{
+    CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+    say_ready();
+    sleeps();
+}
+
 int main(int argc, char **argv)
 {
     const int64_t start_ns = now_ns();
@@ -266,8 +273,8 @@ int main(int argc, char **argv)
         descends(count);
     else if (!strcmp(scene, "touchy"))
         wait_touchily(count);
-    else if (!strcmp(scene, "secretive") && prctl(PR_SET_DUMPABLE, 0) == 0)
-        sleeps();
+    else if (!strcmp(scene, "secretive"))
+        wait_secretly();
     else
         return 2;
     printf("main %lld\n", (long long)(now_ns() - start_ns));
