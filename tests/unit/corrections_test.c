@@ -1,0 +1,148 @@
+/* The corrections that samples from a PMU need, each on made-up numbers. */
+#include "base/quantity.h"
+#include "recorder/events/precision.h"
+#include "recorder/host/perf_abi.h"
+#include "recorder/perf/dense.h"
+#include "recorder/perf/multiplexing.h"
+#include "recorder/perf/periods.h"
+#include "recorder/perf/skid.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+static void only_old_x86_and_powerpc_kernels_report_the_next_period(void **state)
+{
+    assert_true(periods_are_next("x86_64", "6.15.11-200.fc42.x86_64"));
+    assert_true(periods_are_next("i686", "3.4.0"));
+    assert_true(periods_are_next("ppc64le", "5.14.0"));
+    assert_false(periods_are_next("x86_64", "6.16.0"));
+    assert_false(periods_are_next("x86_64", "7.0"));
+    assert_false(periods_are_next("aarch64", "6.1.0"));
+    assert_false(periods_are_next("", ""));
+}
+
+static void each_counter_has_its_own_previous_period_and_memory_is_bounded(void **state)
+{
+    struct periods periods = {0};
+    assert_int_equal(periods_weigh(&periods, 1, 1), 1);
+    assert_int_equal(periods_weigh(&periods, 1, 40), 1);
+    assert_int_equal(periods_weigh(&periods, 2, 7), 7);
+    assert_int_equal(periods_weigh(&periods, 1, 900), 40);
+    for (uint64_t counter = 3; counter < 300000; counter++) {
+        periods_weigh(&periods, counter, 5);
+        if (counter % 50000 == 0)
+            assert_int_equal(periods_weigh(&periods, 1, 900 + counter),
+                             counter == 50000 ? 900 : counter - 49100);
+    }
+    assert_in_range(periods.recent.count + periods.older.count, 1, 1 << 17);
+    periods_free(&periods);
+}
+
+static void a_stray_sample_leaves_the_mode_that_was_not_counted(void **state)
+{
+    const uint64_t chain[] = {PERF_CONTEXT_KERNEL, 0xf00, PERF_CONTEXT_USER, 0x400, 0x500};
+    const struct raw_sample in_kernel = {.ip = 0xf00, .in_kernel = true, .chain = chain, .chain_count = 5};
+    struct raw_sample sample = in_kernel;
+    skid_correct(&sample, true, true);
+    assert_true(sample.in_kernel && sample.ip == 0xf00);
+    skid_correct(&sample, true, false);
+    assert_true(!sample.in_kernel && sample.ip == 0x400);
+    skid_correct(&sample, false, true);
+    assert_true(sample.ip == IP_SKIDDED);
+    sample = in_kernel;
+    sample.chain_count = 3;
+    skid_correct(&sample, true, false);
+    assert_true(!sample.in_kernel && sample.ip == IP_SKIDDED);
+}
+
+static void intel_events_are_precise_only_at_retirement(void **state)
+{
+    assert_true(
+        precision_is_real_on_intel(PERF_TYPE_HARDWARE, UINT64_C(4) << 32 | PERF_COUNT_HW_BRANCH_MISSES));
+    assert_true(precision_is_real_on_intel(PERF_TYPE_RAW, 0x20d1));        /* MEM_LOAD_RETIRED:L3_MISS */
+    assert_true(precision_is_real_on_intel(PERF_TYPE_HW_CACHE, 0));        /* L1-dcache-loads */
+    assert_false(precision_is_real_on_intel(PERF_TYPE_RAW, 0x412e));       /* LONGEST_LAT_CACHE:MISS */
+    assert_false(precision_is_real_on_intel(PERF_TYPE_HW_CACHE, 1 << 16)); /* L1-dcache-load-misses */
+    assert_false(precision_is_real_on_intel(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES));
+}
+
+/* The task is on one of two CPUs at a time, so each event runs for half of its enabled time at best. */
+static struct counter_times after_ms(uint64_t task_ms, uint64_t running_ms)
+{
+    return (struct counter_times){2 * task_ms * NS_PER_MS, running_ms * NS_PER_MS, 2 * task_ms * NS_PER_MS,
+                                  task_ms * NS_PER_MS};
+}
+
+static void the_scale_follows_a_change_in_the_competition(void **state)
+{
+    struct multiplexing multiplexing;
+    multiplexing_restart(&multiplexing, after_ms(0, 0));
+    for (uint64_t ms = 100; ms <= 1000; ms += 100)
+        multiplexing_update(&multiplexing, after_ms(ms, ms));
+    assert_true(multiplexing.scale == 1 && multiplexing_share(&multiplexing) == 1);
+    for (uint64_t ms = 100; ms <= 1000; ms += 100)
+        multiplexing_update(&multiplexing, after_ms(1000 + ms, 1000 + ms / 4));
+    assert_true(multiplexing.scale == 4 && multiplexing_share(&multiplexing) == 0.625);
+}
+
+static void time_before_a_delayed_start_is_not_missing(void **state)
+{
+    struct multiplexing multiplexing;
+    multiplexing_restart(&multiplexing, (struct counter_times){0, 0, 2 * NS_PER_S, NS_PER_S});
+    multiplexing_update(&multiplexing,
+                        (struct counter_times){2 * NS_PER_S, NS_PER_S, 4 * NS_PER_S, 2 * NS_PER_S});
+    assert_true(multiplexing_share(&multiplexing) == 1);
+    assert_int_equal(multiplexing_wanted_ns(&multiplexing), NS_PER_S);
+}
+
+static void thinning_keeps_one_sample_a_period_and_favours_no_moment(void **state)
+{
+    struct dense dense = dense_new(803, 8);
+    unsigned kept = 0, by_moment[8] = {0};
+    for (unsigned i = 0; i < 80300; i++) {
+        const bool keeps = dense_keeps(&dense, true);
+        kept += keeps;
+        by_moment[i % 8] += keeps;
+    }
+    assert_in_range(kept, 9900, 10001);
+    for (unsigned moment = 0; moment < 8; moment++)
+        assert_in_range(by_moment[moment], 1100, 1400);
+}
+
+static void the_twin_is_wanted_only_while_tasks_end_often(void **state)
+{
+    struct dense dense = dense_new(1000, 8);
+    for (int sample = 0; sample < 10000; sample++) {
+        if (sample % 20 == 0)
+            dense_note_exit(&dense);
+        assert_true(dense_keeps(&dense, false));
+        assert_false(dense.is_wanted);
+    }
+    for (int exits = 0; exits < 1000; exits++)
+        dense_note_exit(&dense);
+    assert_true(dense.is_wanted);
+    for (int sample = 0; sample < 120; sample++)
+        dense_keeps(&dense, false);
+    assert_false(dense.is_wanted);
+}
+/* NOLINTEND(misc-unused-parameters) */
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_old_x86_and_powerpc_kernels_report_the_next_period),
+        cmocka_unit_test(each_counter_has_its_own_previous_period_and_memory_is_bounded),
+        cmocka_unit_test(a_stray_sample_leaves_the_mode_that_was_not_counted),
+        cmocka_unit_test(intel_events_are_precise_only_at_retirement),
+        cmocka_unit_test(the_scale_follows_a_change_in_the_competition),
+        cmocka_unit_test(time_before_a_delayed_start_is_not_missing),
+        cmocka_unit_test(thinning_keeps_one_sample_a_period_and_favours_no_moment),
+        cmocka_unit_test(the_twin_is_wanted_only_while_tasks_end_often),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
