@@ -21,7 +21,8 @@ struct reading counter_reading(const struct event *event, const struct counter_v
     for (size_t i = 0; i < count; i++) {
         sum.count += values[i].count;
         sum.running_ns += values[i].running_ns;
-        /* Core types take turns at one thread's time, while devices run side by side. */
+        /* A thread is on one core type at a time, so each type's counter is enabled for the same time.
+         * Devices run side by side, so their times add up. */
         if (event->kind != KIND_HARDWARE)
             sum.enabled_ns += values[i].enabled_ns;
         else if (values[i].enabled_ns > sum.enabled_ns)
@@ -30,7 +31,7 @@ struct reading counter_reading(const struct event *event, const struct counter_v
     const double share = sum.enabled_ns ? (double)sum.running_ns / (double)sum.enabled_ns : 1;
     if (share >= WHOLE_SHARE)
         return (struct reading){.known = true, .count = sum.count, .share = 1};
-    /* Time on cores that lack the event says nothing about it. */
+    /* A count is not extrapolated to the time spent on cores that lack the event. */
     if (event->lacks_core_types || !sum.running_ns)
         return (struct reading){.known = sum.running_ns, .count = sum.count, .share = share};
     return (struct reading){true, (uint64_t)round((double)sum.count / share), share, .scaled = true};
@@ -107,7 +108,7 @@ void counters_update(struct counters *counters)
     }
 }
 
-/* Takes the counters of one event in one place from *next on. */
+/* Combines the counters of one event in one place, which start at *next, and moves *next past them. */
 static struct reading take_reading(const struct counters *counters, size_t *next, bool since_mark)
 {
     const struct counter *first = &counters->list.items[*next];

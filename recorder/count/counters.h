@@ -44,7 +44,7 @@ MUST_CHECK struct error *counters_add_thread(struct counters *counters, pid_t ti
 MUST_CHECK struct error *counters_add_cpu(struct counters *counters, uint32_t cpu);
 void counters_start(const struct counters *counters);
 
-/* Reads them all. What they held at the update before becomes the mark. */
+/* Reads them all. Their values from the previous update become the mark. */
 void counters_update(struct counters *counters);
 
 /* Appends the total, and if asked a table for each place: since the mark, or since the start. */

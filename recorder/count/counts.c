@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Exact for whole numbers whose sum would overflow, and for a single one of any size. */
+/* A mean of whole numbers that stays exact even if their sum would overflow. */
 struct average {
     uint64_t run_count, whole, remainders;
     double running_mean, squares;

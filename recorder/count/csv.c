@@ -100,7 +100,7 @@ static void write_brief_interval(struct count_output *output, const struct count
     write_brief_rows(output, counts);
 }
 
-/* After intervals, a total would be taken for one more of them. */
+/* There is no total after intervals, because a reader would take it for one more interval. */
 static void write_brief_summary(struct count_output *output, const struct counts *mean,
                                 const count_runs *runs)
 {

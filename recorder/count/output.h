@@ -7,7 +7,8 @@
 struct count_output;
 
 struct count_format {
-    /* Counts that ended so long after the start. They come before the summary. */
+    /* Writes the counts of one interval, given its end as a time since the start. Intervals come before the
+     * summary. */
     void (*interval)(struct count_output *output, const struct counts *counts, uint64_t end_ns);
     void (*summary)(struct count_output *output, const struct counts *mean, const count_runs *runs);
 };
@@ -23,12 +24,12 @@ struct count_output {
     const char *subject;         /* what was counted, in words */
     const char *simulation;      /* the simulator and its caches; NULL for real counts */
     bool shows_costs;            /* text gives the simulator's own table in place of the total */
-    const text_vector *warnings; /* JSON carries them; for the rest, the caller says them */
+    const text_vector *warnings; /* only JSON includes them; with other formats the caller prints them */
     bool started;
     struct json json;
 };
 
-/* Of the count itself: a device's own unit applies after its scale. */
+/* The unit of the raw count. A device's own unit applies only after the count has been scaled. */
 static inline const char *count_unit(const struct event *event)
 {
     return event->kind == KIND_CLOCK ? "ns" : "events";

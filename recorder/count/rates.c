@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-/* By generic name. A NULL base is either clock. */
+/* Events go by their generic names. A NULL base stands for task-clock or cpu-clock. */
 static const struct ratio {
     const char *event, *base;
     double factor;

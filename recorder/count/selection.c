@@ -70,7 +70,7 @@ static struct error *settle(struct selector *selector, const struct event_spec *
         return error_new(PTRACE_CLOCK_NAME " is for sampling. Count task-clock instead");
 
     const int errnum = event_probe(event, request, &selector->pmus);
-    /* A counting clock runs on in the mode that it was told to leave out. */
+    /* A clock that is counted includes kernel mode even when told not to, so nothing is missing. */
     event->kernel_denied &= event->kind != KIND_CLOCK;
     if (event->kind == KIND_CLOCK && spec->user != spec->kernel)
         return error_new("the kernel cannot count %s for one mode. User and system time follow the table",

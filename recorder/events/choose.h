@@ -17,8 +17,8 @@ struct event_request {
     const char *command; /* as typed to a shell, for advice; NULL if none is launched */
 };
 
-/* The events to sample: those of specs, or else the best default that works. All open here, or else there
- * is just one, of KIND_PTRACE. Appends what the user should be told to notices. */
+/* The events to sample: those of specs, or else the best default that works. Either all of them open here, or
+ * the only one is of KIND_PTRACE. Appends what the user should be told to notices. */
 MUST_CHECK struct error *events_choose(const event_specs *specs, const struct event_request *request,
                                        event_list *events, text_vector *notices);
 

@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* The highest perf_event_paranoid that allows each. Above the first, only some distributions refuse. */
+/* The highest perf_event_paranoid that allows each use. Levels above 2 forbid everything, but only in the
+ * kernels of some distributions. */
 #define PARANOID_FOR_OWN_TASKS 2
 #define PARANOID_FOR_KERNEL 1
 #define PARANOID_FOR_SYSTEM 0

@@ -12,7 +12,7 @@ struct machine_facts {
     bool filtered;           /* a seccomp filter answers perf_event_open in the kernel's place */
     bool perfmon, sys_admin; /* capabilities that count outside any user namespace */
     bool in_container;
-    bool has_pmu;        /* also where sysfs is hidden, so that nothing speaks against one */
+    bool has_pmu;        /* also true where sysfs is hidden, since there may be one */
     char hypervisor[32]; /* "KVM"; "a hypervisor" if it gives no name; empty on real hardware */
     char board[96];      /* the device tree's model, or empty */
 };

@@ -14,7 +14,7 @@
 #define CAP_PERFMON 38
 #endif
 
-/* Taken where /proc/sys is hidden. */
+/* This level is assumed where /proc/sys is hidden. */
 #define USUAL_PARANOID 2
 
 static uint64_t status_bits(const char *status, const char *key)
@@ -29,7 +29,8 @@ static bool in_user_namespace(void)
     return map && !strstr(map, " 4294967295");
 }
 
-/* The kernel rejects unknown flags before it looks at anything else, so any other answer is not its own. */
+/* The kernel rejects unknown flags before it looks at anything else, so any other answer comes from a filter.
+ */
 static bool kernel_answers(void)
 {
     return syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;

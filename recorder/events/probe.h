@@ -1,4 +1,4 @@
-/* Settles, by trial opens, the most that an event can do here, so that the real opens need no retries. */
+/* Finds out by trial opens what an event can do on this machine, so that the real opens need no retries. */
 #pragma once
 
 #include "recorder/events/choose.h"

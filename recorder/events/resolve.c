@@ -143,7 +143,8 @@ static bool encode_raw(const char *name, const struct pmus *pmus, struct event *
     return true;
 }
 
-/* The PMU that takes what libpfm4 encoded. Where it names none, it has looked at the first CPU. */
+/* The PMU that takes what libpfm4 encoded. If libpfm4 names no PMU, its encoding is for the core type of CPU
+ * 0. */
 static const struct pmu *vendor_pmu(const struct pmus *pmus, const struct vendor_encoding *encoding)
 {
     vector_each(pmu, &pmus->list)

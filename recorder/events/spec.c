@@ -21,7 +21,7 @@ struct parser {
     bool said_user, said_kernel;
 };
 
-/* Up to the comma that ends the first spec. Those inside pmu/.../ belong to it. */
+/* The first spec runs up to the first comma that is not inside pmu/.../. */
 static size_t spec_length(const char *list)
 {
     bool in_terms = false;
@@ -82,7 +82,8 @@ static void take_modifiers(struct parser *parser, const char *word)
     }
 }
 
-/* Some mask names start with a digit, such as 4K. Where COUNT is due, 100K is more likely a slip. */
+/* Some mask names start with a digit, such as 4K. But in the place of COUNT, such a word is more likely a
+ * mistyped number, as in 100K. */
 static bool is_number(const struct parser *parser, const char *word)
 {
     if (!isdigit((unsigned char)*word))

@@ -1,5 +1,5 @@
 /* The syntax of -e: NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], mixed freely with mask names and perf's
- * modifiers. Knows no event. */
+ * modifiers. Whether a name exists is not checked here. */
 #pragma once
 
 #include "base/error.h"

@@ -16,7 +16,7 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* Half of the descriptors that the program may have are left to it. */
+/* libprec uses only the lower half of the program's limit on descriptors. */
 static bool can_spare(int fd)
 {
     struct rlimit limit;

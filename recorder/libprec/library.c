@@ -25,7 +25,7 @@ struct open_region {
     uint64_t start[PROTOCOL_EVENTS];
 };
 
-/* Mapped, so that an allocator may have regions too. */
+/* It comes from mmap and not malloc, so that an allocator may have regions too. */
 struct thread {
     /* Alone in a page that the kernel zeroes in a child, even after a fork that runs no handlers. */
     bool *is_ready;
@@ -118,7 +118,8 @@ static struct thread *map_thread(void)
 
 static void call_library(enum action action, const char *name);
 
-/* The cheapest way in that a program could have, so that never too much is subtracted. */
+/* This calls the library as cheaply as any program could, so that no more than the true cost is subtracted.
+ */
 static __attribute__((noinline)) void call_for_calibration(void)
 {
     if (known_flags() & PROTOCOL_COUNT_REGIONS)
@@ -171,7 +172,7 @@ static void mark(const char *text)
         simulator_send_text(REQUEST_DUMP_THREAD, text);
 }
 
-/* By hand, since snprintf would sweep through the simulated caches. */
+/* The number is formatted by hand, since snprintf would sweep through the simulated caches. */
 static void mark_region(const char *prefix, uint32_t number)
 {
     _Static_assert(PROTOCOL_REGIONS <= 10000, "four digits");
@@ -242,7 +243,7 @@ static void act_on_region(struct thread *thread, enum action action, const char 
         end_region(thread, number);
 }
 
-/* Between two readings of the real counters. */
+/* Does the work of a call between two readings of the real counters, so that it is in no count. */
 static __attribute__((noinline)) void act(enum action action, const char *name)
 {
     struct thread *thread = this_thread && *this_thread->is_ready ? this_thread : prepare_thread();

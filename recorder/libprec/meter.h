@@ -33,7 +33,7 @@ void prec_meter_close_inherited(struct meter *meter);
 uint32_t prec_meter_enter(struct meter *meter, struct protocol_segment *segment);
 void prec_meter_leave(struct meter *meter);
 
-/* Takes the least that was counted between two calls so far as the library's own cost. */
+/* Takes the smallest count yet seen between two calls to be the library's own cost. */
 void prec_meter_calibrate(struct meter *meter);
 
 #pragma GCC visibility pop

@@ -79,7 +79,8 @@ void prec_segment_set_paused(struct protocol_segment *segment, bool paused)
 {
     uint64_t count;
     while (((count = __atomic_load_n(&segment->switch_count, __ATOMIC_SEQ_CST)) & 1) != paused) {
-        /* Whichever thread's time is kept, it was read while the count stood still, so times ascend. */
+        /* Several threads may store a time here. Each read its clock while the count was unchanged, so the
+         * times ascend whichever is kept. */
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC, &now);
         if (__atomic_load_n(&segment->switch_count, __ATOMIC_SEQ_CST) != count)

@@ -12,7 +12,8 @@
 /* NULL unless the environment names the segment of a tool that is running. */
 struct protocol_segment *prec_segment_attach(void);
 
-/* Finds the region's number, or gives it one. False, and counted, if there is no name or no room. */
+/* Finds the region's number, or gives it one. If there is no name or no room, it counts the call as ignored
+ * and returns false. */
 bool prec_segment_region(struct protocol_segment *segment, const char *name, uint32_t *number);
 
 void prec_segment_set_paused(struct protocol_segment *segment, bool paused);

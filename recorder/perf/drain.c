@@ -160,7 +160,7 @@ static bool empty_rings(struct drain *drain, uint64_t horizon_ns)
         has_records |= was_filled;
         has_side_band |= was_filled && ring->is_side_band;
     }
-    /* The pass after one with records releases those that had to wait. */
+    /* Records that were newer than the horizon wait for the next pass, so that one wakes the reader too. */
     const bool wakes = !drain->has_woken && (has_records || drain->had_records);
     drain->has_woken |= wakes;
     drain->is_new = true;

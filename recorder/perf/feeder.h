@@ -42,7 +42,7 @@ struct feeder {
     unsigned detached_count;
     struct id_map by_id, believed;
     VECTOR(struct fed_counter) counters;
-    uint64_t thinning; /* of how many samples like the latest one is kept; 0 before the first */
+    uint64_t thinning; /* one in this many samples like the latest is kept; 0 before the first */
     struct periods periods;
     struct order order;
 };

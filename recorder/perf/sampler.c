@@ -51,7 +51,8 @@ static void make_sample_attr(struct sampler *sampler)
         attr->sample_type |= PERF_SAMPLE_STREAM_ID;
         drain_expect_stream_ids(sampler->drain);
     }
-    /* Enabling afterwards could miss a thread that is being born just then. */
+    /* Events start out enabled, because enabling them later could miss a thread that is being born just then.
+     */
     sampler->open.is_sampling = attr->inherit && !request->is_delayed;
 }
 
@@ -187,7 +188,8 @@ static struct error *attach_new_threads(struct sampler *sampler, uint32_t pid, s
 }
 
 /* A thread that is born meanwhile, of one that has no events yet, is only found by listing again. But each
- * round also doubles up on threads that did inherit, so rounds go on only while they shrink. */
+ * round also opens a second set of events on threads that did inherit, so we stop when the number of new
+ * threads no longer halves. */
 static struct error *attach(struct sampler *sampler, uint32_t pid)
 {
     CLEANUP(id_map_free) struct id_map attached = {0};

@@ -15,13 +15,14 @@ struct sample_flow {
     size_t other_bytes;  /* of a sample */
 };
 
-/* A power of two. */
+/* The size to ask for, which is a power of two. */
 size_t sizing_wanted_bytes(struct sample_flow flow, size_t cpu_count);
 
-/* The copy that suits the ring. One that the user chose shrinks only if hardly a sample would fit. */
+/* How much of the stack to copy into a ring of that size. A size that the user chose shrinks only if fewer
+ * than three samples would fit. */
 uint32_t sizing_stack_size(struct sample_flow flow, size_t ring_bytes, bool is_chosen);
 
-/* Whether a ring that is smaller than was wanted is worth telling of. */
+/* Whether a ring that is smaller than was wanted is small enough to tell the user. */
 bool sizing_is_tight(struct sample_flow flow, size_t ring_bytes);
 
 /* The fastest that the dense twins of events may sample, all together, into such a ring. */

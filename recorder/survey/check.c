@@ -95,8 +95,8 @@ static void check_rings(FILE *out, const struct pmus *pmus)
     }
 }
 
-/* Without perf_event_open, -p falls back to ptrace. The probe is our child, so we stand for a process that
- * the tracer did not start. */
+/* Without perf_event_open, -p falls back to ptrace. The probe is a child that tries to trace us, which takes
+ * the same permission as tracing a process that one did not start. */
 static void check_attach(FILE *out, bool has_perf, const struct pmus *pmus)
 {
     if (!has_perf) {

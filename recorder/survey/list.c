@@ -33,7 +33,7 @@ static void add_row(struct lister *lister, const char *name, const char *descrip
     fputc('\n', lister->out);
 }
 
-/* If it does not, and reason is not NULL, *reason says why, for the caller to free. */
+/* Whether the event opens. If not, and reason is not NULL, *reason says why, for the caller to free. */
 static bool opens(const struct lister *lister, const char *name, char **reason)
 {
     const struct event_request request = {.use = USE_COUNTING};
