@@ -17,5 +17,6 @@ test-vm:
 vm-arm64:
 	+@$(call cross_make,arm64,aarch64-linux-gnu,-O2) all
 
+# For the first Raspberry Pi's CPU, which has no 64-bit atomic instructions.
 vm-armhf:
-	+@$(call cross_make,armhf,arm-linux-gnueabihf,-O2) all
+	+@$(call cross_make,armhf,arm-linux-gnueabihf,-O2 -march=armv6+fp -marm) all

@@ -3,13 +3,12 @@
  * Instead an idle event stands on each CPU, and its clock stops when it is taken off. */
 #pragma once
 
-#include "base/vector.h"
-
-#include <stdbool.h>
+#include "recorder/target/target.h"
 
 struct cpu_sentinel {
     int fd;
     uint32_t cpu;
+    size_t cpu_index; /* among the target's online CPUs */
     uint64_t enabled_ns;
 };
 
@@ -18,7 +17,8 @@ struct hotplug {
     VECTOR(struct cpu_sentinel) sentinels;
 };
 
-void hotplug_watch(struct hotplug *hotplug, const id_vector *cpus);
-/* Whether the CPU at that index in the list has lost its events since the last call, and is online again. */
-bool hotplug_has_returned(struct hotplug *hotplug, size_t cpu_index);
+/* Watches the CPUs that are sampled. The others are left in peace, since each look interrupts the CPU. */
+void hotplug_watch(struct hotplug *hotplug, const struct target *target);
+/* Whether the CPU has lost its events since the last call, and is online again. */
+bool hotplug_has_returned(struct cpu_sentinel *sentinel);
 void hotplug_free(struct hotplug *hotplug);

@@ -12,6 +12,8 @@
 /* A task that is being born just as its events are switched keeps their old state, so a switch is repeated.
  */
 #define SWITCH_REPEATS 2
+/* A twin that was planned at the limit stays usable when the CPU turns out a little faster. */
+#define DENSE_RATE_SLACK 1.5
 /* A long recording tells of multiplexing after this much running, without waiting for its end. */
 #define EARLY_NOTE_NS (5 * NS_PER_S)
 
@@ -179,8 +181,9 @@ void open_events_adapt(struct open_events *open)
     for (uint32_t event = 0; open->is_sampling && event < open->events->count; event++) {
         struct event_state *state = &open->states[event];
         const struct dense *dense = &open->feeder->events[event].dense;
-        const bool is_dense = dense->is_wanted &&
-                              state->counts_per_s <= (double)open->most_dense_hz * (double)dense->twin_period;
+        const double most_counts_per_s =
+            DENSE_RATE_SLACK * (double)open->most_dense_hz * (double)dense->twin_period;
+        const bool is_dense = dense->is_wanted && state->counts_per_s <= most_counts_per_s;
         if (is_dense != state->is_dense)
             state->repeats_left = 1 + SWITCH_REPEATS;
         state->is_dense = is_dense;

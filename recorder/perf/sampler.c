@@ -19,7 +19,8 @@
 #define SAMPLER_NICENESS (-8)
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define LEAST_ATTACH_ROUNDS 3
-#define INSPECTION_INTERVAL_NS (100 * NS_PER_MS)
+#define CPU_CHECK_INTERVAL_NS (100 * NS_PER_MS)
+#define GUEST_CHECK_INTERVAL_NS NS_PER_S
 
 struct sampler {
     struct sample_source source;
@@ -32,7 +33,7 @@ struct sampler {
     struct feeder feeder;
     struct preempter *preempter;
 
-    uint64_t next_inspection_ns;
+    uint64_t next_cpu_check_ns, next_guest_check_ns;
     struct hotplug hotplug;
     uint64_t guest_ticks; /* at the start; UINT64_MAX once there is nothing more to say about guests */
 };
@@ -218,7 +219,7 @@ static struct error *watch_system(struct sampler *sampler)
 {
     const struct target *target = sampler->request.target;
     const bool is_cgroup = target->cgroup_name;
-    hotplug_watch(&sampler->hotplug, &target->online_cpus);
+    hotplug_watch(&sampler->hotplug, target);
     TRY(open_on(sampler, whole_cpus(target)));
     CLEANUP(id_vector_free) id_vector pids = {0};
     procfs_list_processes(&this_host, &pids);
@@ -283,17 +284,17 @@ static void note_guests(struct sampler *sampler)
 
 static void reopen_returned_cpus(struct sampler *sampler)
 {
-    for (size_t i = 0; i < sampler->hotplug.sentinels.count; i++) {
-        if (!hotplug_has_returned(&sampler->hotplug, i))
+    vector_each(sentinel, &sampler->hotplug.sentinels) {
+        if (!hotplug_has_returned(sentinel))
             continue;
-        preempter_remove_cpu(sampler->preempter, sampler->hotplug.sentinels.items[i].cpu);
-        open_events_retire_cpu(&sampler->open, sampler->hotplug.sentinels.items[i].cpu);
-        struct error *error = open_at(sampler, (struct place){whole_cpus(sampler->request.target), i});
-        AUTO_FREE char *note =
-            text_format("CPU %u was taken offline during the recording. After it came back, %s%s.",
-                        sampler->hotplug.sentinels.items[i].cpu,
-                        error ? "it was not sampled: " : "about a tenth of a second on it was not sampled",
-                        error ? error->message : "");
+        preempter_remove_cpu(sampler->preempter, sentinel->cpu);
+        open_events_retire_cpu(&sampler->open, sentinel->cpu);
+        struct error *error =
+            open_at(sampler, (struct place){whole_cpus(sampler->request.target), sentinel->cpu_index});
+        AUTO_FREE char *note = text_format(
+            "CPU %u was taken offline during the recording. After it came back, %s%s.", sentinel->cpu,
+            error ? "it was not sampled: " : "about a tenth of a second on it was not sampled",
+            error ? error->message : "");
         error_free(error);
         pipeline_note(sampler->feeder.pipeline, note);
         /* What was mapped or started there meanwhile went unreported. */
@@ -315,9 +316,12 @@ static struct error *work(struct sample_source *source)
     feed(sampler);
     open_events_adapt(&sampler->open);
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    if (now_ns >= sampler->next_inspection_ns) {
-        sampler->next_inspection_ns = now_ns + INSPECTION_INTERVAL_NS;
+    if (now_ns >= sampler->next_cpu_check_ns) {
+        sampler->next_cpu_check_ns = now_ns + CPU_CHECK_INTERVAL_NS;
         reopen_returned_cpus(sampler);
+    }
+    if (now_ns >= sampler->next_guest_check_ns) {
+        sampler->next_guest_check_ns = now_ns + GUEST_CHECK_INTERVAL_NS;
         note_guests(sampler);
     }
     return NULL;

@@ -1,4 +1,7 @@
 # What the tests of the emulated board share: one boot for each file, and ways to read what its steps left.
+#
+# To add a job, write NAME_job.sh, which runs in the guest and uses steps.sh, and NAME.bats, which judges what the
+# steps left. Its setup_file calls cross_build for each program of its own, and then boot_with.
 # shellcheck shell=bash source-path=SCRIPTDIR
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/../cli/common.bash"

@@ -50,6 +50,18 @@ setup_file() { boot_with no_pmu_job.sh -cpu cortex-a53,pmu=off -smp 1 -icount sh
     between "$(percent_through main)" 95 100
 }
 
+@test "--check=deep passes on what an ordinary user has there" {
+    outcome user_deep
+    [[ $out =~ skip\ +cpu-clock.*pass\ +ptrace-clock\ +CPU\ split.*pass\ +ptrace-clock\ +whole\ stacks ]]
+}
+
+@test "Yama at 1 forbids only attaching, and is named" {
+    outcome yama 125
+    contains "$err" 'ptrace_scope'
+    outcome user_check
+    [[ $out =~ attach\ +no ]]
+}
+
 @test "--check names the lock limit" {
     outcome locked
     [[ $out =~ ring\ size\ +no\ +64(\.0)?\ KiB.*perf_event_mlock_kb.*ulimit\ -l ]]

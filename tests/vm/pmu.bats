@@ -4,7 +4,10 @@
 
 load guest
 
-setup_file() { boot_with pmu_job.sh -icount shift=0,sleep=off; }
+setup_file() {
+    cross_build brood "$ROOT/tests/workloads/brood.c"
+    boot_with pmu_job.sh -icount shift=0,sleep=off
+}
 
 @test "plain prec picks cycles, and prep and pannotate find the hot line" {
     outcome default
@@ -83,6 +86,31 @@ setup_file() { boot_with pmu_job.sh -icount shift=0,sleep=off; }
     equals "$(grep -c 'scaled: counted [0-9.]*% of the time' <<<"$out")" 10
 }
 
+@test "sampled events that take turns are reported, and those that do not are not" {
+    outcome sampled_in_turns
+    [[ $out =~ had\ a\ hardware\ counter\ for\ only\ [5-7][0-9]% ]] || fail "no note in: $out"
+    outcome period
+    equals "$(value '.quality.warnings')" '[]'
+}
+
+@test "regions leave a counter for the totals" {
+    outcome budget
+    equals "$(value '[.events[].count > 0]')" '[true,true,true,true,true,true]'
+    equals "$(value '.regions[] | select(.name == "loop") | [.counts[] > 0]')" '[true,true,true,true,true,false]'
+    contains "$(value '.warnings')" 'too few counters for regions and totals'
+}
+
+@test "children that live for half a period get their share of cycles" {
+    outcome brood
+    between "$(percent_in child_work) / ($(percent_in child_work) + $(percent_in parent_work))" 0.45 0.55
+}
+
+@test "--check=deep passes, on cycles and instructions too" {
+    outcome deep
+    [[ $out =~ pass\ +instructions\ +instruction\ count.*pass\ +cycles\ +CPU\ split.*pass\ +cycles\ +whole\ stacks ]]
+    contains "$out" ' 0 failed'
+}
+
 @test "L1D_CACHE_REFILL is event 0x03, and the user is told that it never fired" {
     outcome refill
     contains "$err" 'L1D_CACHE_REFILL: type 4, config 0x3'$'\n'
@@ -116,6 +144,19 @@ setup_file() { boot_with pmu_job.sh -icount shift=0,sleep=off; }
     encoded LLC_MISSES 0x37
     outcome a57_names
     encoded L1D_READ_REFILL 0x42
+}
+
+@test "on every ARM core that libpfm4 has, a name that states a cache level gets that level or nothing" {
+    # Each line is a core, a name and its encoding.
+    outcome aliases
+    between "$(cut -d' ' -f1 <<<"$out" | sort -u | wc -l)" 16 16
+    codes() { awk -v name="$1:" '$2 == name { print $NF }' <<<"$out" | sort -u | xargs; }
+    equals "$(codes PAPI_L1_DCM)" "$(codes L1D_CACHE_REFILL)"
+    equals "$(codes PAPI_L1_DCM)" '0x10000 0x3'
+    equals "$(codes PAPI_L2_TCM)" '0x17 machine'
+    equals "$(codes PAPI_L3_TCM)" '0x2a machine'
+    equals "$(codes LLC_MISSES)" '0x37 machine'
+    equals "$(codes LLC_REFS)" '0x36 machine'
 }
 
 @test "a region counts the true instructions of an empty loop, by system call and by register" {

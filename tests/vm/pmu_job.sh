@@ -18,6 +18,10 @@ step silent 'prec -e L1D_CACHE_REFILL:10000 ./loops'
 step missing 'prec -e cache-misses ./loops'
 step list 'prec --list-events'
 step check 'prec --check'
+step deep 'prec --check=deep'
+step brood 'prec -F 997 ./brood 400 && prep -l --inline none --format json'
+nine=r8,r08,r008,r0008,r00008,r000008,r0000008,r00000008,r000000008
+step sampled_in_turns "prec -e $(echo $nine, | sed 's/,/:9000001,/g; s/,$//') ./loops && prep --format json"
 
 step count 'pcount -o - --format json -e instructions:u,cycles:u ./loops'
 ten=$(yes instructions:u | head -n 10 | xargs | tr ' ' ,)
@@ -29,6 +33,19 @@ step a53_names "pcount -V -e $names true"
 step a57_names "LIBPFM_FORCE_PMU=arm_ac57 pcount -V -e $names,L1D_READ_REFILL true"
 step n1_names "LIBPFM_FORCE_PMU=arm_n1 pcount -V -e $names,L3D_CACHE_REFILL,PAPI_L3_TCM,LLC_MISSES true"
 
+levels=PAPI_L1_DCM,L1D_CACHE_REFILL,PAPI_L2_TCM,PAPI_L3_TCM,LLC_MISSES,LLC_REFS
+aliases() {
+    tool=$1
+    shift
+    for core; do
+        echo "LIBPFM_FORCE_PMU=$core $tool -V -e $levels true 2>&1 | sed -n 's/^pcount:/$core/p'"
+    done
+}
+step aliases "$(aliases pcount arm_ac53 arm_ac57 arm_xgene arm_thunderx2 arm_a64fx arm_kunpeng arm_n1 arm_n2 arm_v1 arm_v2
+    aliases armhf/pcount arm_1176 arm_ac7 arm_ac8 arm_ac9 arm_ac15 qcom_krait)"
+
+six=$(yes instructions:u | head -n 6 | xargs | tr ' ' ,)
+step budget "pcount -o - --format json -e $six sh -c './regions loop'"
 step region_read 'pcount -o - --format json -e instructions:u ./regions loop'
 set_kernel perf_user_access 1
 step region_direct 'pcount -o - --format json -e instructions:u ./regions loop'
