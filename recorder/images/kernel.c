@@ -223,11 +223,6 @@ void kernel_note_code(struct kernel *kernel, const struct name_record *code, boo
         kernel_code_add(&kernel->code, code, &kernel->image);
 }
 
-void kernel_note_change(struct kernel *kernel)
-{
-    (void)kernel;
-}
-
 void kernel_await_names(struct kernel *kernel)
 {
     struct kernel_names *names = &kernel->names;

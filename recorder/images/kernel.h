@@ -26,8 +26,6 @@ enum name_answer kernel_find_name(struct kernel *kernel, const struct image_reco
 void kernel_expire(struct kernel *kernel);
 /* The kernel has announced that it made, or removed, this piece of code. */
 void kernel_note_code(struct kernel *kernel, const struct name_record *code, bool is_removed);
-/* Code outside the kernel proper has come or gone. */
-void kernel_note_change(struct kernel *kernel);
 
 /* Call it before a run's last flush: it reads whatever names are still needed. */
 void kernel_await_names(struct kernel *kernel);

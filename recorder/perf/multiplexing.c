@@ -17,43 +17,31 @@ static double growth(uint64_t from, uint64_t to)
 
 /* Before Linux 6.2, hardware and software events keep time on separate clocks, which part a little at each
  * context switch. So only a fraction is taken from the side-band event, and no duration. */
-static double wanted_ns(const struct counter_times *from, const struct counter_times *to)
+void turns_add(struct turns *sum, const struct counter_times *from, const struct counter_times *to)
 {
     const double side_band_ns = growth(from->side_band_enabled_ns, to->side_band_enabled_ns);
-    return side_band_ns > 0 ? growth(from->enabled_ns, to->enabled_ns) *
-                                  growth(from->side_band_running_ns, to->side_band_running_ns) / side_band_ns
-                            : 0;
+    if (side_band_ns > 0)
+        sum->wanted_ns += growth(from->enabled_ns, to->enabled_ns) *
+                          growth(from->side_band_running_ns, to->side_band_running_ns) / side_band_ns;
+    sum->running_ns += growth(from->running_ns, to->running_ns);
 }
 
-static double share_between(const struct counter_times *from, const struct counter_times *to)
+double turns_share(struct turns turns)
 {
-    const double wanted = wanted_ns(from, to), running = growth(from->running_ns, to->running_ns);
-    const bool is_whole = running >= WHOLE_SHARE * wanted || wanted - running < (double)LEAST_MISSING_NS;
-    return is_whole ? 1 : running / wanted;
+    const bool is_whole = turns.running_ns >= WHOLE_SHARE * turns.wanted_ns ||
+                          turns.wanted_ns - turns.running_ns < (double)LEAST_MISSING_NS;
+    return is_whole ? 1 : turns.running_ns / turns.wanted_ns;
 }
 
-void multiplexing_restart(struct multiplexing *multiplexing, struct counter_times now)
+void multiplexing_update(struct multiplexing *multiplexing, struct turns so_far)
 {
-    *multiplexing = (struct multiplexing){1, now, now, now, now};
-}
-
-void multiplexing_update(struct multiplexing *multiplexing, struct counter_times now)
-{
-    multiplexing->latest = now;
-    if (wanted_ns(&multiplexing->newer, &now) >= (double)LEAST_WINDOW_NS) {
+    multiplexing->latest = so_far;
+    if (so_far.wanted_ns - multiplexing->newer.wanted_ns >= (double)LEAST_WINDOW_NS) {
         multiplexing->older = multiplexing->newer;
-        multiplexing->newer = now;
+        multiplexing->newer = so_far;
     }
-    const double share = share_between(&multiplexing->older, &now);
+    const struct turns older = multiplexing->older;
+    const double share =
+        turns_share((struct turns){so_far.wanted_ns - older.wanted_ns, so_far.running_ns - older.running_ns});
     multiplexing->scale = share > 0 ? 1 / share : 1;
-}
-
-uint64_t multiplexing_wanted_ns(const struct multiplexing *multiplexing)
-{
-    return (uint64_t)wanted_ns(&multiplexing->first, &multiplexing->latest);
-}
-
-double multiplexing_share(const struct multiplexing *multiplexing)
-{
-    return share_between(&multiplexing->first, &multiplexing->latest);
 }

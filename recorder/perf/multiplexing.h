@@ -3,29 +3,34 @@
  *
  * When counters run short the kernel lets events take turns, and no record says so. Only an event's running
  * time shows it. That time is also short of its enabled time whenever the task ran on another CPU, so it is
- * compared with that of the side-band event, which is on the same tasks and CPUs and needs no counter. */
+ * compared with that of the side-band event, which is on the same task and CPU and needs no counter. */
 #pragma once
 
 #include <stdint.h>
 
-/* Sums over the descriptors of one event on one core type, and over the side-band events beside them. */
+/* Of an event on one task and CPU, and of the side-band event beside it. */
 struct counter_times {
     uint64_t enabled_ns, running_ns;
     uint64_t side_band_enabled_ns, side_band_running_ns;
 };
 
-/* Start it with multiplexing_restart. */
-struct multiplexing {
-    double scale; /* for the samples that are being fed now; 1 unless the event takes turns */
-    struct counter_times first, older, newer, latest;
+/* For how long an event should have been counting, and was. */
+struct turns {
+    double wanted_ns, running_ns;
 };
 
-/* Forgets all that came before these times, as when sampling is turned on. */
-void multiplexing_restart(struct multiplexing *multiplexing, struct counter_times now);
-/* Sets the scale from the last few tenths of a second of running. */
-void multiplexing_update(struct multiplexing *multiplexing, struct counter_times now);
+/* Adds what happened between two readings. */
+void turns_add(struct turns *sum, const struct counter_times *from, const struct counter_times *to);
+/* The part of the wanted time for which it ran, from 0 to 1. It is exactly 1 unless a notable part is
+ * missing. */
+double turns_share(struct turns turns);
 
-/* For how long since the restart the event should have been counting. */
-uint64_t multiplexing_wanted_ns(const struct multiplexing *multiplexing);
-/* The part of that time for which it was, from 0 to 1. It is exactly 1 unless a notable part is missing. */
-double multiplexing_share(const struct multiplexing *multiplexing);
+/* For one event on one type of core. It starts as MULTIPLEXING_START. */
+struct multiplexing {
+    double scale; /* for the samples that are being fed now; 1 unless the event takes turns */
+    struct turns older, newer, latest;
+};
+#define MULTIPLEXING_START ((struct multiplexing){.scale = 1})
+
+/* Takes the sum since the start, and sets the scale from the last few tenths of a second of it. */
+void multiplexing_update(struct multiplexing *multiplexing, struct turns so_far);

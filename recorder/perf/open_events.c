@@ -26,7 +26,7 @@ void open_events_init(struct open_events *open, const event_list *events, struct
             continue;
         open->states[i].by_encoding = memory_new(event->encodings.count, sizeof(struct multiplexing));
         for (size_t encoding = 0; encoding < event->encodings.count; encoding++)
-            multiplexing_restart(&open->states[i].by_encoding[encoding], (struct counter_times){0});
+            open->states[i].by_encoding[encoding] = MULTIPLEXING_START;
     }
 }
 
@@ -54,42 +54,50 @@ bool open_events_add(struct open_events *open, struct open_event added)
     return true;
 }
 
-/* Returns the times of each of the event's encodings, for the caller to free, and updates its rate. */
-static struct counter_times *read_times(struct open_events *open, uint32_t event)
+/* Reads a sampled event together with its twin, and adds their counts to *count. */
+static struct counter_times read_place(const struct open_events *open, const struct open_event *opened,
+                                       int side_band_fd, double *count)
 {
-    struct counter_times *sums = memory_new(open->events->items[event].encodings.count, sizeof *sums);
+    const bool has_twin = opened < vector_last(&open->list) && opened[1].role == ROLE_DENSE_TWIN;
+    const struct attr_reading own = attr_read(opened->fd), beside = attr_read(side_band_fd);
+    const struct attr_reading twin = has_twin ? attr_read(opened[1].fd) : (struct attr_reading){0};
+    *count += (double)own.count + (double)twin.count;
+    return (struct counter_times){own.enabled_ns + twin.enabled_ns, own.running_ns + twin.running_ns,
+                                  beside.enabled_ns, beside.running_ns};
+}
+
+static void read_event(struct open_events *open, uint32_t event, bool begins)
+{
+    struct event_state *state = &open->states[event];
+    const size_t encoding_count = open->events->items[event].encodings.count;
+    AUTO_FREE struct turns *sums = memory_new(encoding_count, sizeof *sums);
     double count = 0, running_ns = 0;
     int side_band_fd = -1;
     vector_each(opened, &open->list) {
         if (opened->role == ROLE_SIDE_BAND)
             side_band_fd = opened->fd;
-        if (opened->role == ROLE_SIDE_BAND || opened->event != event)
+        if (opened->role != ROLE_SAMPLES || opened->event != event)
             continue;
-        struct counter_times *sum = &sums[opened->encoding];
-        const struct attr_reading reading = attr_read(opened->fd);
-        sum->enabled_ns += reading.enabled_ns;
-        sum->running_ns += reading.running_ns;
-        count += (double)reading.count;
-        running_ns += (double)reading.running_ns;
-        if (opened->role == ROLE_SAMPLES) {
-            const struct attr_reading beside = attr_read(side_band_fd);
-            sum->side_band_enabled_ns += beside.enabled_ns;
-            sum->side_band_running_ns += beside.running_ns;
-        }
+        const struct counter_times now = read_place(open, opened, side_band_fd, &count);
+        running_ns += (double)now.running_ns;
+        if (begins)
+            opened->start = now;
+        turns_add(&sums[opened->encoding], &opened->start, &now);
     }
-    open->states[event].counts_per_s = running_ns > 0 ? count * (double)NS_PER_S / running_ns : 0;
-    return sums;
+    state->counts_per_s = running_ns > 0 ? count * (double)NS_PER_S / running_ns : 0;
+    for (size_t i = 0; i < encoding_count; i++) {
+        if (begins)
+            state->by_encoding[i] = MULTIPLEXING_START;
+        multiplexing_update(&state->by_encoding[i], sums[i]);
+    }
 }
 
-static void read_counters(struct open_events *open, void (*take)(struct multiplexing *, struct counter_times))
+/* With begins, all that came before is forgotten. */
+static void read_counters(struct open_events *open, bool begins)
 {
-    for (uint32_t event = 0; event < open->events->count; event++) {
-        if (!open->states[event].by_encoding)
-            continue;
-        AUTO_FREE struct counter_times *sums = read_times(open, event);
-        for (size_t i = 0; i < open->events->items[event].encodings.count; i++)
-            take(&open->states[event].by_encoding[i], sums[i]);
-    }
+    for (uint32_t event = 0; event < open->events->count; event++)
+        if (open->states[event].by_encoding)
+            read_event(open, event, begins);
 }
 
 void open_events_retire_cpu(struct open_events *open, uint32_t cpu)
@@ -102,7 +110,7 @@ void open_events_retire_cpu(struct open_events *open, uint32_t cpu)
             open->list.items[kept++] = *opened;
     }
     open->list.count = kept;
-    read_counters(open, multiplexing_restart);
+    read_counters(open, true);
 }
 
 static void note_turns(struct open_events *open, uint32_t index, bool is_last)
@@ -111,9 +119,9 @@ static void note_turns(struct open_events *open, uint32_t index, bool is_last)
     struct event_state *state = &open->states[index];
     double wanted_ns = 0, missing_ns = 0;
     for (size_t i = 0; i < event->encodings.count; i++) {
-        const double part_ns = (double)multiplexing_wanted_ns(&state->by_encoding[i]);
-        wanted_ns += part_ns;
-        missing_ns += part_ns * (1 - multiplexing_share(&state->by_encoding[i]));
+        const struct turns turns = state->by_encoding[i].latest;
+        wanted_ns += turns.wanted_ns;
+        missing_ns += turns.wanted_ns * (1 - turns_share(turns));
     }
     if (state->has_noted_turns || missing_ns <= 0 || (!is_last && wanted_ns < (double)EARLY_NOTE_NS))
         return;
@@ -139,7 +147,7 @@ void open_events_measure(struct open_events *open, bool is_last)
         return;
     /* Our own CPU time is the measure of the cost, since waiting for a CPU would lengthen the pause. */
     const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    read_counters(open, multiplexing_update);
+    read_counters(open, false);
     open->next_reading_ns = now_ns + READING_PAUSE_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns);
     for (uint32_t event = 0; event < open->events->count; event++)
         if (open->states[event].by_encoding)
@@ -165,7 +173,7 @@ void open_events_set_sampling(struct open_events *open, bool on)
     for (uint32_t event = 0; event < open->events->count; event++)
         apply_state(open, event);
     if (on)
-        read_counters(open, multiplexing_restart);
+        read_counters(open, true);
 }
 
 void open_events_stop(struct open_events *open)

@@ -14,7 +14,8 @@ struct open_event {
     int fd;
     uint32_t cpu;
     enum descriptor_role role;
-    uint32_t event, encoding; /* indexes, except for a side-band event */
+    uint32_t event, encoding;   /* indexes, except for a side-band event */
+    struct counter_times start; /* when measuring last began; it includes the twin that follows */
 };
 
 /* The state of one of the run's events. */

@@ -145,7 +145,7 @@ static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum 
         attr.disabled = attr.enable_on_exec = is_launched(sampler);
     }
     const struct open_event opened = {event_open_attr(&attr, place.on), (uint32_t)place.on.cpu, role, index,
-                                      (uint32_t)(encoding - event->encodings.items)};
+                                      .encoding = (uint32_t)(encoding - event->encodings.items)};
     return adopt(sampler, opened, place);
 }
 

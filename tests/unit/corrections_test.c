@@ -71,33 +71,28 @@ static void intel_events_are_precise_only_at_retirement(void **state)
     assert_false(precision_is_real_on_intel(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES));
 }
 
-/* The task is on one of two CPUs at a time, so each event runs for half of its enabled time at best. */
-static struct counter_times after_ms(uint64_t task_ms, uint64_t running_ms)
-{
-    return (struct counter_times){2 * task_ms * NS_PER_MS, running_ms * NS_PER_MS, 2 * task_ms * NS_PER_MS,
-                                  task_ms * NS_PER_MS};
-}
-
 static void the_scale_follows_a_change_in_the_competition(void **state)
 {
-    struct multiplexing multiplexing;
-    multiplexing_restart(&multiplexing, after_ms(0, 0));
-    for (uint64_t ms = 100; ms <= 1000; ms += 100)
-        multiplexing_update(&multiplexing, after_ms(ms, ms));
-    assert_true(multiplexing.scale == 1 && multiplexing_share(&multiplexing) == 1);
-    for (uint64_t ms = 100; ms <= 1000; ms += 100)
-        multiplexing_update(&multiplexing, after_ms(1000 + ms, 1000 + ms / 4));
-    assert_true(multiplexing.scale == 4 && multiplexing_share(&multiplexing) == 0.625);
+    struct multiplexing multiplexing = MULTIPLEXING_START;
+    for (int ms = 100; ms <= 1000; ms += 100)
+        multiplexing_update(&multiplexing, (struct turns){ms * 1e6, ms * 1e6});
+    assert_true(multiplexing.scale == 1);
+    for (int ms = 100; ms <= 1000; ms += 100)
+        multiplexing_update(&multiplexing, (struct turns){1e9 + ms * 1e6, 1e9 + ms * 0.25e6});
+    assert_true(multiplexing.scale == 4 && turns_share(multiplexing.latest) == 0.625);
 }
 
-static void time_before_a_delayed_start_is_not_missing(void **state)
+static void time_elsewhere_or_before_the_event_was_on_is_not_missing(void **state)
 {
-    struct multiplexing multiplexing;
-    multiplexing_restart(&multiplexing, (struct counter_times){0, 0, 2 * NS_PER_S, NS_PER_S});
-    multiplexing_update(&multiplexing,
-                        (struct counter_times){2 * NS_PER_S, NS_PER_S, 4 * NS_PER_S, 2 * NS_PER_S});
-    assert_true(multiplexing_share(&multiplexing) == 1);
-    assert_int_equal(multiplexing_wanted_ns(&multiplexing), NS_PER_S);
+    const struct counter_times zero = {0};
+    struct turns turns = {0};
+    /* Sampling was delayed, and then the task spent half of its time on this CPU. */
+    turns_add(&turns, &(struct counter_times){0, 0, 3 * NS_PER_S, 0},
+              &(struct counter_times){2 * NS_PER_S, NS_PER_S, 5 * NS_PER_S, NS_PER_S});
+    /* An attach opened these two a while apart: on a CPU where the task ran, and on one where it did not. */
+    turns_add(&turns, &zero, &(struct counter_times){NS_PER_S, NS_PER_S, 2 * NS_PER_S, 2 * NS_PER_S});
+    turns_add(&turns, &zero, &(struct counter_times){NS_PER_S, 0, NS_PER_S, 0});
+    assert_true(turns.wanted_ns == 2e9 && turns_share(turns) == 1);
 }
 
 static void thinning_keeps_one_sample_a_period_and_favours_no_moment(void **state)
@@ -140,7 +135,7 @@ int main(void)
         cmocka_unit_test(a_stray_sample_leaves_the_mode_that_was_not_counted),
         cmocka_unit_test(intel_events_are_precise_only_at_retirement),
         cmocka_unit_test(the_scale_follows_a_change_in_the_competition),
-        cmocka_unit_test(time_before_a_delayed_start_is_not_missing),
+        cmocka_unit_test(time_elsewhere_or_before_the_event_was_on_is_not_missing),
         cmocka_unit_test(thinning_keeps_one_sample_a_period_and_favours_no_moment),
         cmocka_unit_test(the_twin_is_wanted_only_while_tasks_end_often),
     };
