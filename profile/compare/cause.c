@@ -9,8 +9,9 @@
 #define LEAST_PART (2.0 / 3)
 /* Fewer samples of a function under its other callers cannot show whether it changed there. */
 #define LEAST_SAMPLES_ELSEWHERE 30
-/* Each candidate takes a pass over all stacks. Of more than this, the deepest are tried. */
-#define MOST_CANDIDATES 64
+/* Each candidate has a bit in a mask, and so has a cut. Of more candidates, the deepest are tried. */
+#define MOST_CANDIDATES 63
+#define CUT_BIT (UINT64_C(1) << MOST_CANDIDATES)
 
 struct candidate {
     uint32_t row;
@@ -25,11 +26,13 @@ struct search {
     id_vector stack;
 };
 
-/* A function's cost on both sides, in the stacks of some kind. */
+/* The cost of some of the stacks. */
 struct part {
+    uint64_t mask; /* the candidates that they have */
     double costs[SIDE_COUNT];
     uint64_t samples;
 };
+typedef VECTOR(struct part) part_vector;
 
 static const struct change *change_of(const struct search *search, uint32_t row)
 {
@@ -113,27 +116,66 @@ static double relative_shift(const struct part *part)
     return shift_of(part->costs) / (part->costs[SIDE_OLD] + part->costs[SIDE_NEW]);
 }
 
-/* Whether the callee holds the change that the caller does, and changed likewise under any other caller. */
-static bool explains_better(struct search *search, uint32_t callee, uint32_t caller)
+/* Sums the stacks by which of the candidates they have. */
+static void sum_parts(struct search *search, const struct candidate *candidates, size_t count,
+                      part_vector *parts)
 {
-    struct part beneath = {0}, elsewhere = {0};
+    const struct comparison *comparison = search->comparison;
+    AUTO_FREE uint64_t *bits = memory_new(comparison->rows.count, sizeof *bits);
+    for (size_t i = 0; i < count; i++)
+        bits[candidates[i].row] = UINT64_C(1) << i;
+    CLEANUP(id_map_free) struct id_map by_mask = {0};
     for (enum comparison_side side = 0; side < SIDE_COUNT; side++) {
-        vector_each(cell, &search->comparison->profiles[side]->cells) {
-            if (!read_stack(search, side, cell) || place_in_stack(search, callee) == search->stack.count)
+        vector_each(cell, &comparison->profiles[side]->cells) {
+            if (!read_stack(search, side, cell))
                 continue;
-            const bool has_caller = place_in_stack(search, caller) < search->stack.count;
-            /* The caller may be among the frames that a cut stack lacks. */
-            if (!has_caller && search->stack.items[0] == CUT_FUNCTION)
-                continue;
-            struct part *part = has_caller ? &beneath : &elsewhere;
-            part->costs[side] += (double)cell->amount.weight / search->comparison->exposures[side][0];
-            part->samples += cell->amount.samples;
+            uint64_t mask = 0;
+            vector_each(row, &search->stack)
+                mask |= *row == CUT_FUNCTION ? CUT_BIT : bits[*row];
+            const uint32_t id = id_map_intern(&by_mask, mask, parts->count);
+            if (id == parts->count)
+                vector_push(parts, (struct part){.mask = mask});
+            parts->items[id].costs[side] += (double)cell->amount.weight / comparison->exposures[side][0];
+            parts->items[id].samples += cell->amount.samples;
         }
     }
-    if (shift_of(beneath.costs) / search->shift < 0.5)
+}
+
+/* Whether the callee holds the change that the caller does, and changed likewise under any other caller. */
+static bool explains_better(const part_vector *parts, size_t callee, size_t caller, double shift)
+{
+    struct part beneath = {0}, elsewhere = {0};
+    vector_each(part, parts) {
+        const bool has_caller = part->mask >> caller & 1;
+        /* The caller may be among the frames that a cut stack lacks. */
+        if (!(part->mask >> callee & 1) || (!has_caller && part->mask & CUT_BIT))
+            continue;
+        struct part *sum = has_caller ? &beneath : &elsewhere;
+        for (size_t side = 0; side < SIDE_COUNT; side++)
+            sum->costs[side] += part->costs[side];
+        sum->samples += part->samples;
+    }
+    if (shift_of(beneath.costs) / shift < 0.5)
         return false;
     return elsewhere.samples < LEAST_SAMPLES_ELSEWHERE ||
            relative_shift(&elsewhere) / relative_shift(&beneath) >= 0.5;
+}
+
+/* Takes at least one candidate, the shallowest first, and returns the row of the one that explains best. */
+static uint32_t descend(struct search *search, const struct candidate *candidates, size_t count)
+{
+    if (count > MOST_CANDIDATES) {
+        candidates += count - MOST_CANDIDATES;
+        count = MOST_CANDIDATES;
+    }
+    part_vector parts = {0};
+    sum_parts(search, candidates, count, &parts);
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (explains_better(&parts, i, best, search->shift))
+            best = i;
+    vector_free(&parts);
+    return candidates[best].row;
 }
 
 static uint32_t find_deepest(struct search *search)
@@ -146,11 +188,7 @@ static uint32_t find_deepest(struct search *search)
             vector_push(&candidates, (struct candidate){row, search->depths[row] / (double)samples});
     }
     vector_sort(&candidates, shallowest_first);
-    uint32_t deepest = NO_ID;
-    for (size_t i = candidates.count > MOST_CANDIDATES ? candidates.count - MOST_CANDIDATES : 0;
-         i < candidates.count; i++)
-        if (deepest == NO_ID || explains_better(search, candidates.items[i].row, deepest))
-            deepest = candidates.items[i].row;
+    const uint32_t deepest = candidates.count ? descend(search, candidates.items, candidates.count) : NO_ID;
     vector_free(&candidates);
     /* Code without a name explains nothing, and its named caller, often start-up code, is not to blame. */
     return deepest != NO_ID && is_named(search->comparison, deepest) ? deepest : NO_ID;

@@ -4,12 +4,32 @@
 
 #include <math.h>
 
+/* With pairs, this part of the false alarms is shared by the rows' sizes, and the rest equally. */
+#define BY_SIZE 0.75
+/* A row's share is then rounded down to one of these levels, so that few critical values are worked out. */
+#define LEVELS_PER_HALVING 4
+#define LEVELS 128
+
 /* What all rows of one side and event have in common. */
 struct baseline {
     struct measurement blank;
     uint32_t runs;
     uint32_t *slots;   /* for each run id, its index in run_costs; NO_ID if it does not count */
-    double *run_costs; /* scratch for the row being judged */
+    double *run_costs; /* of the row being judged; all 0 between rows */
+};
+
+/* The chance of a false alarm, and the rows and events that share it. */
+struct budget {
+    double false_alarms, tests, samples;
+};
+
+/* Judges the rows of one event. */
+struct judge {
+    const struct evidence *evidence;
+    const struct budget *budget;
+    uint32_t event;
+    struct baseline baselines[SIDE_COUNT];
+    struct test tests[LEVELS]; /* each is prepared on first use */
 };
 
 static uint32_t compared_event(const struct comparison *comparison, enum comparison_side side, uint32_t own)
@@ -71,42 +91,73 @@ static int by_event_and_row(const void *left_entry, const void *right_entry)
     return ORDER(left->event, right->event) ?: ORDER(left->row, right->row);
 }
 
-static size_t count_tests(const struct evidence *evidence)
+static struct budget budget_new(const struct evidence *evidence, double false_alarms)
 {
-    size_t tests = 0;
+    struct budget budget = {.false_alarms = false_alarms};
     uint64_t samples = 0;
     vector_each(entry, &evidence->entries) {
         samples += entry->amount.samples;
         if (entry != vector_last(&evidence->entries) && !by_event_and_row(entry, entry + 1))
             continue;
-        tests += samples >= LEAST_TELLING_SAMPLES;
+        if (samples >= LEAST_TELLING_SAMPLES) {
+            budget.tests++;
+            budget.samples += (double)samples;
+        }
         samples = 0;
     }
-    return tests;
+    return budget;
+}
+
+/* A few pairs make a weak test, and a real program has hundreds of small rows that would weaken it further.
+ * So with pairs, large rows get more of the false alarms. That is valid because a row's size, over both
+ * sides, says nothing of which side is larger. */
+static const struct test *test_for(struct judge *judge, uint64_t samples)
+{
+    const struct budget *budget = judge->budget;
+    const enum noise_kind noise = judge->evidence->comparison->noise;
+    double share = 1 / fmax(1, budget->tests);
+    size_t level = 0;
+    if (noise == NOISE_PAIRS && budget->tests > 1) {
+        share = BY_SIZE * (double)samples / budget->samples + (1 - BY_SIZE) * share;
+        level = (size_t)fmin(fmax(0, ceil(-LEVELS_PER_HALVING * log2(share))), LEVELS - 1);
+        share = exp2(-(double)level / LEVELS_PER_HALVING);
+    }
+    struct test *test = &judge->tests[level];
+    if (test->false_alarms == 0)
+        *test = statistics_prepare(noise, judge->baselines[SIDE_OLD].runs, judge->baselines[SIDE_NEW].runs,
+                                   share * budget->false_alarms);
+    return test;
 }
 
 /* Moves *next past the entries of this row and event. */
-static struct change judge_row(const struct evidence *evidence, const struct test *test,
-                               const struct baseline *baselines, uint32_t row, uint32_t event, size_t *next)
+static struct change judge_row(struct judge *judge, uint32_t row, size_t *next)
 {
-    struct measurement sides[SIDE_COUNT];
-    for (size_t side = 0; side < SIDE_COUNT; side++) {
-        sides[side] = baselines[side].blank;
-        memset(baselines[side].run_costs, 0, baselines[side].runs * sizeof(double));
-    }
-    for (; *next < evidence->entries.count; ++*next) {
-        const struct evidence_entry *entry = &evidence->entries.items[*next];
-        if (entry->row != row || entry->event != event)
-            break;
-        const struct baseline *baseline = &baselines[entry->side];
+    const struct evidence *evidence = judge->evidence;
+    const struct evidence_entry *entries = evidence->entries.items;
+    struct measurement sides[SIDE_COUNT] = {judge->baselines[SIDE_OLD].blank,
+                                            judge->baselines[SIDE_NEW].blank};
+    const size_t first = *next;
+    for (;
+         *next < evidence->entries.count && entries[*next].row == row && entries[*next].event == judge->event;
+         ++*next) {
+        const struct evidence_entry *entry = &entries[*next];
+        const struct baseline *baseline = &judge->baselines[entry->side];
         if (baseline->slots[entry->run] == NO_ID)
             continue;
         amount_add(&sides[entry->side].amount, &entry->amount);
         baseline->run_costs[baseline->slots[entry->run]] =
             (double)entry->amount.weight /
-            comparison_run_exposure(evidence->comparison, entry->side, entry->run, event);
+            comparison_run_exposure(evidence->comparison, entry->side, entry->run, judge->event);
     }
-    return statistics_judge(test, &sides[SIDE_OLD], &sides[SIDE_NEW]);
+    const struct test *test =
+        test_for(judge, sides[SIDE_OLD].amount.samples + sides[SIDE_NEW].amount.samples);
+    const struct change change = statistics_judge(test, &sides[SIDE_OLD], &sides[SIDE_NEW]);
+    for (size_t i = first; i < *next; i++) {
+        const struct baseline *baseline = &judge->baselines[entries[i].side];
+        if (baseline->slots[entries[i].run] != NO_ID)
+            baseline->run_costs[baseline->slots[entries[i].run]] = 0;
+    }
+    return change;
 }
 
 struct change *evidence_judge(struct evidence *evidence, size_t row_count, double false_alarms)
@@ -116,18 +167,17 @@ struct change *evidence_judge(struct evidence *evidence, size_t row_count, doubl
     struct change *changes = memory_new(row_count * event_count + 1, sizeof *changes);
     id_map_free(&evidence->entry_ids);
     vector_sort(&evidence->entries, by_event_and_row);
-    const double share = false_alarms / fmax(1, (double)count_tests(evidence));
+    const struct budget budget = budget_new(evidence, false_alarms);
     size_t next = 0;
     for (uint32_t event = 0; event < event_count; event++) {
-        const struct baseline baselines[SIDE_COUNT] = {baseline_new(comparison, SIDE_OLD, event),
-                                                       baseline_new(comparison, SIDE_NEW, event)};
-        const struct test test =
-            statistics_prepare(comparison->noise, baselines[SIDE_OLD].runs, baselines[SIDE_NEW].runs, share);
+        struct judge judge = {.evidence = evidence, .budget = &budget, .event = event};
+        for (size_t side = 0; side < SIDE_COUNT; side++)
+            judge.baselines[side] = baseline_new(comparison, side, event);
         for (uint32_t row = 0; row < row_count; row++)
-            changes[row * event_count + event] = judge_row(evidence, &test, baselines, row, event, &next);
+            changes[row * event_count + event] = judge_row(&judge, row, &next);
         for (size_t side = 0; side < SIDE_COUNT; side++) {
-            free(baselines[side].slots);
-            free(baselines[side].run_costs);
+            free(judge.baselines[side].slots);
+            free(judge.baselines[side].run_costs);
         }
     }
     return changes;

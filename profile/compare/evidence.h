@@ -25,7 +25,7 @@ void evidence_add(struct evidence *evidence, enum comparison_side side, uint32_t
                   const struct cell *cell);
 
 /* Returns one change for each row and event, for the caller to free. The rows and events that have enough
- * samples to raise an alarm share false_alarms equally. No more cells can be added afterwards. */
+ * samples to raise an alarm share false_alarms. No more cells can be added afterwards. */
 struct change *evidence_judge(struct evidence *evidence, size_t row_count, double false_alarms);
 
 void evidence_free(struct evidence *evidence);

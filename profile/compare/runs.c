@@ -7,8 +7,9 @@
 #include <signal.h>
 
 #define MOST_RUNS_NAMED 3
-/* A run that lost more than 1 in this many of its samples understates its cost. */
+/* A run that lost more than 1 in this many of its samples, and more than a few, understates its cost. */
 #define LOSS_DIVISOR 100
+#define FEW_LOST_SAMPLES 10
 #define NO_STATUS UINT64_MAX
 
 /* This goes by the status and not by RUN_KILLED, which format 1.0 lacks, and which a shell does not have when
@@ -22,7 +23,7 @@ static bool was_killed(const struct run_status *status)
 static char *why_not_whole(const struct profile *profile, const struct profile_run *run)
 {
     const struct run_status *status = &run->status;
-    if (status->lost_samples > status->samples / LOSS_DIVISOR)
+    if (status->lost_samples > FEW_LOST_SAMPLES && status->lost_samples > status->samples / LOSS_DIVISOR)
         return text_format("is incomplete: it lost %" PRIu64 " samples", status->lost_samples);
     const bool is_command = run->record.mode == RUN_COMMAND;
     if (is_command && status->flags & RUN_INTERRUPTED)

@@ -26,8 +26,9 @@ load recording
 }
 
 @test "the function that does less work is named, and the gate sees the opposite change" {
+    needs_perf
     workload compared
-    run -0 prec -g --compare './compared 60 20' './compared 10 20' --repeat 10
+    run -0 prec -g --stack-size 2K -F 2000 --compare './compared 60 20' './compared 10 20' --repeat 10
     contains "$output" "The change lies in parse, called from main"
     run -0 prep --diff --fail-over 5 --strict
     run -3 prep --diff session:current session:previous --fail-over 5

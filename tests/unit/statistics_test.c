@@ -36,12 +36,17 @@ struct program {
     double growth;     /* of f0 */
     double run_spread; /* the standard deviation of a run's speed */
     int runs;
+    double drift; /* each run is this much slower than the one before */
+    bool paired;
     bool uneven; /* samples weigh 1 or 9, as when the kernel adjusts the period */
 };
 
-static void write_run(FILE *script, const struct program *program)
+static void write_run(FILE *script, const struct program *program, int run)
 {
-    const double samples = program->samples * exp(program->run_spread * chance_normal());
+    if (program->paired)
+        fprintf(script, "pair 1 %d\n", run + 1);
+    const double samples =
+        program->samples * exp(program->drift * run + program->run_spread * chance_normal());
     for (int function = 0; function < FUNCTIONS; function++) {
         const double mean = samples * true_share(function) * (function ? 1 : 1 + program->growth);
         if (program->uneven)
@@ -64,7 +69,7 @@ static void record(struct recording *recording, const char *name, const struct p
     FILE *script = open_memstream(&text, &size);
     for (int run = 0; run < (program->runs ?: 1); run++) {
         fputs(run ? "run\n" : "", script);
-        write_run(script, program);
+        write_run(script, program, run);
     }
     fclose(script);
     *recording = (struct recording){.path = text_format("%s/%s.prec", folder, name),
@@ -84,7 +89,7 @@ static void discard(struct recording *recording)
 
 /* In how many comparisons each thing happened. */
 struct outcome {
-    int any_doubt, any_alarm, caught, others_flagged;
+    int any_doubt, any_alarm, caught, others_flagged, all_covered;
 };
 
 static struct outcome compare(struct program before, struct program after)
@@ -97,10 +102,12 @@ static struct outcome compare(struct program before, struct program after)
         struct comparison comparison;
         assert_null(comparison_make(&comparison, old.profile, new.profile, COMPARE_FUNCTIONS, COST_SELF));
         enum verdict worst = comparison.totals[0].verdict;
-        bool others = false;
+        bool others = false, covers = true;
         vector_each(row, &comparison.rows) {
             const enum verdict verdict = row->changes[0].verdict;
             worst = verdict > worst ? verdict : worst;
+            const double truth = strcmp(row->symbol, "f0") == 0 ? 1 + after.growth : 1;
+            covers &= row->changes[0].low <= truth && truth <= row->changes[0].high;
             if (strcmp(row->symbol, "f0") == 0)
                 outcome.caught += verdict == VERDICT_MORE;
             else
@@ -109,12 +116,15 @@ static struct outcome compare(struct program before, struct program after)
         outcome.any_doubt += worst != VERDICT_SAME;
         outcome.any_alarm += worst > VERDICT_UNSURE;
         outcome.others_flagged += others;
+        outcome.all_covered += covers;
         comparison_free(&comparison);
         discard(&old);
         discard(&new);
     }
-    print_message("of %d: %d not all same, %d with an alarm, %d caught f0, %d flagged another\n", TRIALS,
-                  outcome.any_doubt, outcome.any_alarm, outcome.caught, outcome.others_flagged);
+    print_message(
+        "of %d: %d not all same, %d with an alarm, %d caught f0, %d flagged another, %d covered all rows\n",
+        TRIALS, outcome.any_doubt, outcome.any_alarm, outcome.caught, outcome.others_flagged,
+        outcome.all_covered);
     return outcome;
 }
 
@@ -155,6 +165,19 @@ static void growth_of_40_percent_is_caught_and_blamed_on_no_other(void **state)
         compare((struct program){.samples = 4000}, (struct program){.samples = 4000, .growth = 0.4});
     assert_in_range(outcome.caught, TRIALS * 95 / 100, TRIALS);
     assert_in_range(outcome.others_flagged, 0, TRIALS / 20);
+}
+
+static void pairs_find_a_change_in_one_function_and_cover_all_rows_at_once(void **state)
+{
+    (void)state;
+    const struct program before = {
+        .samples = 400, .run_spread = 0.02, .drift = 0.08, .runs = 10, .paired = true};
+    struct program after = before;
+    after.growth = 0.4;
+    assert_in_range(compare(before, before).any_alarm, 0, TRIALS / 20);
+    const struct outcome outcome = compare(before, after);
+    assert_in_range(outcome.caught, TRIALS * 90 / 100, TRIALS);
+    assert_in_range(outcome.all_covered, TRIALS * 95 / 100, TRIALS);
 }
 
 static double coverage(const struct program *program)
@@ -326,6 +349,7 @@ int main(void)
         cmocka_unit_test_setup(single_runs_that_drift_are_unsure_at_most, chance_reseed),
         cmocka_unit_test_setup(repeated_runs_that_drift_rarely_raise_an_alarm, chance_reseed),
         cmocka_unit_test_setup(growth_of_40_percent_is_caught_and_blamed_on_no_other, chance_reseed),
+        cmocka_unit_test_setup(pairs_find_a_change_in_one_function_and_cover_all_rows_at_once, chance_reseed),
     };
     if (!mkdtemp(folder))
         return 1;
