@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define NOT_YET_USED UINT64_MAX
+/* Each waiting copy holds a descriptor. */
+#define MOST_WAITING_COPIES 64
 #define MOST_NOTES 3
 /* Finding and copying sources may take this much CPU time, plus 1/20 of the time that was recorded. */
 #define SOURCES_BUDGET_NS (150 * NS_PER_MS)
@@ -55,6 +57,7 @@ struct keeper {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
     VECTOR(struct kept) kept;
+    struct id_map kept_by_name;
     VECTOR(struct copy_job) jobs; /* the first is being worked on */
     uint64_t bytes, newest_segment;
     text_vector notes;
@@ -62,18 +65,22 @@ struct keeper {
     bool is_closing, has_segment;
 };
 
+static uint64_t name_key(const char *name)
+{
+    return interner_hash(name, strlen(name));
+}
+
 static struct kept *find_kept(struct keeper *keeper, const char *name)
 {
-    vector_each(kept, &keeper->kept)
-        if (strcmp(kept->name.text, name) == 0)
-            return kept;
-    return NULL;
+    const uint32_t index = id_map_get(&keeper->kept_by_name, name_key(name));
+    return index == NO_ID ? NULL : &keeper->kept.items[index];
 }
 
 static struct kept *add_kept(struct keeper *keeper, const char *name)
 {
     if (find_kept(keeper, name))
         return find_kept(keeper, name);
+    id_map_put(&keeper->kept_by_name, name_key(name), (uint32_t)keeper->kept.count);
     vector_resize(&keeper->kept, keeper->kept.count + 1);
     snprintf(vector_last(&keeper->kept)->name.text, sizeof(struct identity_text), "%s", name);
     return vector_last(&keeper->kept);
@@ -269,6 +276,7 @@ void keeper_free(struct keeper *keeper)
     id_map_free(&keeper->code_by_image);
     vector_free(&keeper->codes);
     vector_free(&keeper->kept);
+    id_map_free(&keeper->kept_by_name);
     vector_free(&keeper->jobs);
     text_vector_free(&keeper->notes);
     free(keeper);
@@ -290,6 +298,8 @@ bool keeper_want(struct keeper *keeper, const struct image_record *image, int fd
         return !keeper->most_bytes;
     const struct identity_text name = identity_text(&image->identity);
     pthread_mutex_lock(&keeper->lock);
+    while (keeper->jobs.count >= MOST_WAITING_COPIES && !find_kept(keeper, name.text))
+        pthread_cond_wait(&keeper->changed, &keeper->lock);
     struct kept *kept = find_kept(keeper, name.text);
     const bool is_new = !kept || (kept->lacked_room && !kept->is_pending &&
                                   keeper->bytes + image->identity.size <= keeper->most_bytes);
@@ -377,6 +387,8 @@ void keeper_evict(struct keeper *keeper, uint64_t oldest_segment)
             kept_folder_drop(&keeper->folder, kept->name.text, kept->has_sources);
         sampled_code_free(kept->code);
         keeper->bytes -= kept->bytes;
+        id_map_put(&keeper->kept_by_name, name_key(vector_last(&keeper->kept)->name.text), (uint32_t)i);
+        id_map_remove(&keeper->kept_by_name, name_key(kept->name.text));
         *kept = keeper->kept.items[--keeper->kept.count];
     }
     pthread_mutex_unlock(&keeper->lock);
