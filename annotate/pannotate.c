@@ -138,11 +138,27 @@ static struct error *annotate(const struct annotate_settings *settings, struct p
     return finish(&quality);
 }
 
-static struct error *annotate_changes(const struct invocation *invocation)
+/* A wait is a frame of its own with no line, so only totals show which line waited. Returns whether it has
+ * turned --total on, in which case the profile must be loaded again, with its stacks. */
+static bool imply_total(struct invocation *invocation, const struct profile *profile)
+{
+    if (invocation->settings.total || invocation->request.charges_own_code ||
+        !profile_has_wall_time(profile) || !profile->has_stacks)
+        return false;
+    invocation->settings.total = true;
+    invocation->request.keep |= KEEP_STACKS;
+    return true;
+}
+
+static struct error *annotate_changes(struct invocation *invocation)
 {
     const struct annotate_settings *settings = &invocation->settings;
     CLEANUP(sides_free) struct sides sides = {0};
     TRY(sides_load(&sides, &invocation->request, invocation->sides));
+    if (imply_total(invocation, sides.profiles[SIDE_NEW])) {
+        sides_free(&sides);
+        TRY(sides_load(&sides, &invocation->request, invocation->sides));
+    }
     if (settings->total)
         TRY(sides_require_stacks(&sides, "--total"));
     CLEANUP(comparison_free) struct comparison comparison = {0};
@@ -183,6 +199,10 @@ static struct error *advise_on_operands(struct error *error, const struct profil
 static struct error *load(struct invocation *invocation, struct profile **profile)
 {
     TRY(advise_on_operands(profile_load(&invocation->request, profile), &invocation->request));
+    if (imply_total(invocation, *profile)) {
+        profile_free(*profile);
+        TRY(profile_load(&invocation->request, profile));
+    }
     AUTO_FREE char *notice = NULL;
     if (invocation->settings.on_screen)
         TRY(screen_fit(&invocation->request, profile, &notice));

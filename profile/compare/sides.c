@@ -59,4 +59,5 @@ void sides_free(struct sides *sides)
         profile_free(sides->profiles[side]);
         vector_free(&sides->requests[side].operands);
     }
+    *sides = (struct sides){0};
 }

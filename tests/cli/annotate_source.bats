@@ -195,6 +195,12 @@ END
     between "$(rows 'map(.percent[0]) | max' -a --total)" 85 100
 }
 
+@test "elapsed time is charged to the line that waited" {
+    printf 'event wall-clock\nwait sleep\nsample 50 main@@a.c:3;pause@@a.c:9\n' | synthesize a.prec
+    equals "$(rows 'map(select(.line > 0) | [.line, .percent[0]])' a.prec)" '[[3,100],[9,100]]'
+    equals "$(rows 'map(.new.line // empty)' --diff a.prec a.prec)" '[3,9]'
+}
+
 @test "files are hottest first, and can be chosen by share and by name" {
     mkdir lib
     echo 'int cold(void) { return 1; }' >cold.c
