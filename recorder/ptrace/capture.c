@@ -166,7 +166,8 @@ static enum capture_result sample_attached(struct capture *capture, struct membe
     else
         member_charge_unsampled(capture->family, member);
     const struct system_call *call = &capture->state.call;
-    if (system_call_may_be_cut(call)) {
+    if (system_call_may_be_cut(call) && !member->was_cut) {
+        member->was_cut = true;
         explain_harm(capture->family, member, call);
         member->is_spared = call->presence == CALL_CERTAIN;
     }

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 
 #define NEWLY_ACTIVE_NS (50 * NS_PER_MS)
-/* A member that was last seen runnable ranks before all others. */
-#define RUNNABLE_BONUS_NS (10 * NS_PER_S)
+/* A thread is runnable at its birth, so that alone does not show it to be busy. */
+#define LEAST_BUSY_NS NS_PER_MS
 /* Each likely member costs a reading of /proc at every tick. */
 #define LIKELY_HERE 8
 #define LIKELY_ELSEWHERE 3
@@ -122,10 +122,11 @@ struct member *family_borrow(struct family *family, uint32_t tid)
 
 void family_return(struct family *family, struct member *member)
 {
-    const bool is_active = member->active_until_ns > clock_ns(CLOCK_MONOTONIC);
+    const bool is_active = member->active_until_ns > clock_ns(CLOCK_MONOTONIC) || member->status.state == 'R';
     pthread_mutex_lock(&family->lock);
     member->cpu = member->status.cpu;
-    member->activity_ns = member->active_until_ns + (member->status.state == 'R' ? RUNNABLE_BONUS_NS : 0);
+    member->expiry_ns = member->active_until_ns;
+    member->is_busy = member->status.state == 'R' && member->runtime_ns >= LEAST_BUSY_NS;
     member->is_borrowed = false;
     set_active(family, member, is_active);
     pthread_mutex_unlock(&family->lock);
@@ -174,16 +175,28 @@ void family_list_members(struct family *family, size_t *cursor, size_t most, id_
 
 void family_list_active(struct family *family, size_t *cursor, size_t most, id_vector *tids)
 {
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     pthread_mutex_lock(&family->lock);
+    /* While threads are born faster than the census visits them, the list must not keep growing. */
+    for (size_t i = family->active.count; i-- && family->active.count > most;) {
+        struct member *member = family->active.items[i];
+        if (member->expiry_ns < now_ns && !member->is_busy)
+            set_active(family, member, false);
+    }
     list_in_turn(family->active.items, family->active.count, cursor, most, tids);
     pthread_mutex_unlock(&family->lock);
 }
 
-/* Keeps the most active members in a short array, in order. Unused places are NULL. */
+static bool is_likelier(const struct member *member, const struct member *other)
+{
+    return member->is_busy != other->is_busy ? member->is_busy : member->expiry_ns > other->expiry_ns;
+}
+
+/* Keeps the likeliest members in a short array, in order. Unused places are NULL. */
 static void rank(const struct member **best, size_t size, const struct member *member)
 {
     for (size_t i = 0; i < size && member; i++) {
-        if (!best[i] || member->activity_ns > best[i]->activity_ns) {
+        if (!best[i] || is_likelier(member, best[i])) {
             const struct member *displaced = best[i];
             best[i] = member;
             member = displaced;
@@ -223,6 +236,7 @@ static bool notice_process(struct family *family, struct family_process *process
     if (runtime_ns == before_ns && runtime_ns)
         return false;
     if (process->member_count == 1 && leader) {
+        leader->expiry_ns = MAX(leader->expiry_ns, clock_ns(CLOCK_MONOTONIC) + NEWLY_ACTIVE_NS);
         set_active(family, leader, true);
         return false;
     }

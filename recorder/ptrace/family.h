@@ -40,14 +40,15 @@ struct member {
     struct cpu_times charged;  /* how much of that has gone into samples, or came before sampling */
     bool has_samples;          /* with an address */
     bool was_refused;          /* by ptrace, and that has been said */
+    bool was_cut;              /* in a system call, perhaps, and that has been said */
     bool is_spared;            /* it is never stopped again */
     uint64_t active_until_ns;
 
-    /* These are the family's. */
+    /* These are the family's, and are brought up to date when the member is returned. */
     size_t active_index; /* SIZE_MAX unless it is in the list */
     uint32_t cpu;
-    uint64_t activity_ns; /* the higher, the likelier it is to be running */
-    bool is_borrowed;
+    uint64_t expiry_ns; /* of its being active; the later, the more it has run lately */
+    bool is_busy, is_borrowed;
 };
 
 struct family {

@@ -4,14 +4,26 @@
 #include "base/sorted.h"
 #include "recorder/host/host.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 
 /* Each kind of rereading may use 1/30 of the time, so it waits 30 times its duration before the next. */
 #define REST_FACTOR 30
 #define MOST_CREDIT_NS (100 * NS_PER_MS)
+
+/* struct procmap_query and its ioctl, with which Linux 6.11 describes the mapping at one address. */
+struct mapping_query {
+    uint64_t size, flags, address;
+    uint64_t start, end, permissions, page_size, offset, inode;
+    uint32_t device_major, device_minor, path_size, build_id_size;
+    uint64_t path, build_id;
+};
+#define MAPPING_QUERY _IOWR('f', 17, struct mapping_query)
 
 static const struct mapping_report *find(const struct maps *maps, uint64_t address)
 {
@@ -84,13 +96,38 @@ static bool is_in_place(const struct mapping_report *mapping, pid_t tid)
     return path && strcmp(path, mapping->path) == 0;
 }
 
+/* Tells the pipeline of that one mapping, and forgets those that it has replaced. */
+static bool query(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
+{
+    char path[PATH_MAX] = "";
+    struct mapping_query answer = {
+        .size = sizeof answer, .address = address, .path_size = sizeof path, .path = (uintptr_t)path};
+    AUTO_CLOSE int fd = host_open(&this_host, O_RDONLY, "/proc/%d/maps", tid);
+    if (ioctl(fd, MAPPING_QUERY, &answer) != 0)
+        return false;
+    feed_map(feed, maps->pid,
+             &(struct mapping_report){.start = answer.start,
+                                      .size = answer.end - answer.start,
+                                      .offset = answer.offset,
+                                      .path = path,
+                                      .device = makedev(answer.device_major, answer.device_minor),
+                                      .inode = answer.inode});
+    feed_wake(feed);
+    size_t kept = 0;
+    vector_each(mapping, &maps->mappings)
+        if (mapping->start >= answer.end || mapping->start + mapping->size <= answer.start)
+            maps->mappings.items[kept++] = *mapping;
+    maps->mappings.count = kept;
+    return true;
+}
+
 bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
 {
     const struct mapping_report *mapping = find(maps, address);
     if (mapping && is_in_place(mapping, tid))
         return true;
     if (clock_ns(CLOCK_MONOTONIC) < maps->next_check_ns)
-        return false;
+        return query(maps, tid, address, feed);
     const uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct maps current = read_current(maps->pid, tid);
     adopt(maps, &current, feed);

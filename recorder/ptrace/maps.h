@@ -20,7 +20,8 @@ struct maps {
 bool maps_read_program(struct maps *maps, const char *executable, struct feed *feed);
 
 /* While the thread is stopped at that address: reads the maps unless its mapping is as it was. False if they
- * need reading and that would take more than its share of the time. */
+ * need reading, that would take more than its share of the time, and the kernel cannot be asked about the one
+ * address. */
 bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed);
 
 /* Once the thread runs again, for the sake of its callers' mappings. Takes a bounded share of the time. */

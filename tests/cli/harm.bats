@@ -123,9 +123,12 @@ same_output() {
     eventually test -e killed
 }
 
-# cost MODE NUMBER: prec's own CPU time in milliseconds for each second of the command's, or of 0.1 s if more.
-cost() {
-    prec -e ptrace-clock -g ./crowd "$@" 2>/dev/null | awk '{ print 1000 * $1 / ($2 > 100 ? $2 : 100) }'
+# grows_evenly MODE NUMBER: ten times the number may cost prec twice as much for each, or for each second.
+grows_evenly() {
+    local small large
+    small=$(prec -e ptrace-clock -g ./crowd "$1" "$2" 2>/dev/null)
+    large=$(prec -e ptrace-clock -g ./crowd "$1" $((10 * $2)) 2>/dev/null)
+    between "($large).cpu / ($small).cpu" 0 "2 * ([10, ($large).wall / ($small).wall] | max)"
 }
 
 @test "prec's own CPU time grows no faster than the threads and the libraries" {
@@ -133,9 +136,9 @@ cost() {
     (($(ulimit -Hn) > 2100)) && [[ $(ulimit -u) == unlimited || $(ulimit -u) -gt 6000 ]] ||
         skip "the limits on processes or descriptors are too low"
     workload crowd -ldl
-    between "$(cost threads 5000)" 0 "3 * $(cost threads 500)"
+    grows_evenly threads 500
     spinner spin -shared -fPIC -g0
     tee {1..1000}.so <spin >/dev/null
     tee {1001..2000}.so <spin >/dev/null
-    between "$(cost libraries 2000)" 0 "3 * $(cost libraries 200)"
+    grows_evenly libraries 200
 }

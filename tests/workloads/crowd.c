@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 static int number;
+static double start_ms;
 
 NOT_INLINED void *compute(void *unused)
 {
@@ -93,14 +94,19 @@ static void bear_children(void)
     fclose(file);
 }
 
-/* Prints the CPU time of our parent, the profiler, and then our own, in milliseconds. */
+static double clock_ms(clockid_t clock)
+{
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+/* Prints the CPU time of our parent, the profiler, and how long we have run, as JSON in milliseconds. */
 static void print_costs(void)
 {
     clockid_t clock;
-    struct timespec time = {0};
     if (clock_getcpuclockid(getppid(), &clock) == 0)
-        clock_gettime(clock, &time);
-    printf("%f %f\n", (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6, cpu_ms(RUSAGE_SELF));
+        printf("{\"cpu\": %f, \"wall\": %f}\n", clock_ms(clock), clock_ms(CLOCK_MONOTONIC) - start_ms);
 }
 
 static void brief_spin(void)
@@ -146,6 +152,7 @@ int main(int argc, char **argv)
 {
     for (size_t i = 0; argc == 3 && i < sizeof modes / sizeof modes[0]; i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
+            start_ms = clock_ms(CLOCK_MONOTONIC);
             number = atoi(argv[2]);
             modes[i].function();
             return 0;
