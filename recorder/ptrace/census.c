@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "recorder/ptrace/member.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -89,6 +90,8 @@ static uint32_t status_number(const char *status, const char *key)
 static bool try_id(struct family *family, uint32_t id, id_vector *tids)
 {
     AUTO_FREE char *text = host_read_text(&this_host, "/proc/%" PRIu32 "/status", id);
+    if (!text)
+        family_lacks_descriptors(family, errno);
     if (!text || family_process_of(family, id, &(size_t){0}))
         return false;
     const struct task_id task = {status_number(text, "Tgid:"), id};
@@ -206,7 +209,7 @@ void census_take(struct census *census)
     census->unswept -= census->unswept < SWEPT_PER_ROUND ? census->unswept : SWEPT_PER_ROUND;
     for (size_t i = 0; i < tids.count; i++) {
         struct member *member = family_borrow(family, tids.items[i]);
-        if (member && (i < active_count || member_has_run(member)))
+        if (member && (i < active_count || member_has_run(family, member)))
             update(census, member);
         else if (member)
             family_return(family, member);

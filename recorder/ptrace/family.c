@@ -4,6 +4,7 @@
 #include "recorder/ptrace/tick.h"
 #include "recorder/target/scheduler.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 #define NEWLY_ACTIVE_NS (50 * NS_PER_MS)
@@ -31,6 +32,17 @@ void family_free(struct family *family)
     vector_free(&family->processes);
     id_map_free(&family->by_tid);
     id_map_free(&family->by_pid);
+}
+
+bool family_lacks_descriptors(struct family *family, int errnum)
+{
+    if (errnum != EMFILE && errnum != ENFILE)
+        return false;
+    if (!atomic_exchange(&family->lacked_descriptors, true))
+        feed_warning(family->feed,
+                     "ptrace-clock missed some samples: too many open files (EMFILE). Raise the "
+                     "hard limit, ulimit -Hn, and record again.");
+    return true;
 }
 
 static struct member *find(const struct family *family, uint32_t tid)

@@ -56,7 +56,7 @@ struct family {
     struct feed *feed;
     struct interpreters *interpreters; /* may be NULL */
     uint64_t tick_ns;
-    atomic_bool is_sampling;
+    atomic_bool is_sampling, lacked_descriptors;
     _Atomic uint64_t charged_ns, unsampled_ns; /* the weight of all samples, and of those for [not sampled] */
 
     pthread_mutex_t lock; /* for the rest */
@@ -68,6 +68,9 @@ struct family {
 
 void family_init(struct family *family, const struct ptrace_options *options, struct feed *feed);
 void family_free(struct family *family);
+
+/* Whether that is the cause of this error from /proc. If so, the recording gets a note. */
+bool family_lacks_descriptors(struct family *family, int errnum);
 
 /* Adds an active member, and its process if that is new. The member is returned borrowed. */
 struct member *family_add(struct family *family, struct task_id task, const struct procfs_stat *status);

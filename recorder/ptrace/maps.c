@@ -130,6 +130,8 @@ bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *fee
         return query(maps, tid, address, feed);
     const uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct maps current = read_current(maps->pid, tid);
+    if (!current.text)
+        return false;
     adopt(maps, &current, feed);
     take_rest(&maps->next_check_ns, start_cpu_ns);
     return true;

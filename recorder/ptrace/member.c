@@ -20,10 +20,13 @@
 #define LEAST_ACTIVE_NS (50 * NS_PER_MS)
 #define MOST_ACTIVE_NS (500 * NS_PER_MS)
 
-int member_open(const struct member *member, const char *name)
+int member_open(struct family *family, const struct member *member, const char *name)
 {
-    return host_open(&this_host, O_RDONLY, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", member->task.pid,
-                     member->task.tid, name);
+    const int fd = host_open(&this_host, O_RDONLY, "/proc/%" PRIu32 "/task/%" PRIu32 "/%s", member->task.pid,
+                             member->task.tid, name);
+    if (fd < 0)
+        family_lacks_descriptors(family, errno);
+    return fd;
 }
 
 /* An exec shows as a new stack or a new executable. Both are hidden in a process that is setuid or is
@@ -66,7 +69,7 @@ bool member_read_status(struct family *family, struct member *member)
     errno = 0;
     if (!procfs_thread_stat(&this_host, member->task.pid, member->task.tid, &status)) {
         member->status.state = '?';
-        return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+        return family_lacks_descriptors(family, errno);
     }
     /* Its id may have gone to a stranger, which must never be stopped. */
     if (status.started_boot_ns != member->status.started_boot_ns)
@@ -81,15 +84,15 @@ bool member_read_status(struct family *family, struct member *member)
     return status.state != 'Z' && status.state != 'X';
 }
 
-static uint64_t read_runtime_ns(const struct member *member)
+static uint64_t read_runtime_ns(struct family *family, const struct member *member)
 {
-    AUTO_CLOSE int fd = member_open(member, "schedstat");
+    AUTO_CLOSE int fd = member_open(family, member, "schedstat");
     return standstill_read_times(fd).running_ns;
 }
 
-bool member_has_run(const struct member *member)
+bool member_has_run(struct family *family, const struct member *member)
 {
-    return read_runtime_ns(member) != member->runtime_ns || !member->runtime_ns;
+    return read_runtime_ns(family, member) != member->runtime_ns || !member->runtime_ns;
 }
 
 bool member_is_young(const struct family *family, const struct member *member)
@@ -161,7 +164,7 @@ static void charge_kernel(struct family *family, struct member *member, uint64_t
 
 void member_read_times(struct family *family, struct member *member)
 {
-    const uint64_t runtime_ns = read_runtime_ns(member), before_ns = member->runtime_ns;
+    const uint64_t runtime_ns = read_runtime_ns(family, member), before_ns = member->runtime_ns;
     if (!runtime_ns)
         return;
     member->runtime_ns = runtime_ns;

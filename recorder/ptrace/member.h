@@ -6,7 +6,7 @@
 #include "recorder/ptrace/family.h"
 
 /* Opens one of the thread's files in /proc. -1 with errno. */
-int member_open(const struct member *member, const char *name);
+int member_open(struct family *family, const struct member *member, const char *name);
 
 /* Reads the status anew, and tells the pipeline of a new name or program. False if the thread has ended. */
 bool member_read_status(struct family *family, struct member *member);
@@ -14,7 +14,7 @@ bool member_read_status(struct family *family, struct member *member);
 /* Reads the CPU times anew, and charges what is due to the labels. */
 void member_read_times(struct family *family, struct member *member);
 /* Whether it has used CPU time since its times were read. That is cheaper to ask than reading them. */
-bool member_has_run(const struct member *member);
+bool member_has_run(struct family *family, const struct member *member);
 
 /* Whether its times rest on which ticks have hit it. They must then be read at each of those ticks, since
  * such a process may well have gone by the next census. */

@@ -62,8 +62,8 @@ void sentry_free(struct sentry *sentry)
 /* For a runnable member on our CPU. True if it is the one that the tick interrupted. */
 static bool try_to_sample(struct sentry *sentry, struct member *member, uint64_t wake_ns)
 {
-    AUTO_CLOSE int schedstat_fd = member_open(member, "schedstat");
-    AUTO_CLOSE int sched_fd = member_open(member, "sched");
+    AUTO_CLOSE int schedstat_fd = member_open(sentry->family, member, "schedstat");
+    AUTO_CLOSE int sched_fd = member_open(sentry->family, member, "sched");
     const uint64_t turns = standstill_read_times(schedstat_fd).turns;
     const uint64_t switch_ns = standstill_read_switch_ns(sched_fd);
     if (switch_ns < wake_ns || !standstill_accepts(&sentry->standstill, switch_ns - wake_ns))
@@ -161,10 +161,8 @@ static void keep_watch(struct sentry *sentry)
     scheduler_ask_for_short_slice();
     AUTO_CLOSE int schedstat_fd = host_open(&this_host, O_RDONLY, "/proc/thread-self/schedstat");
     AUTO_CLOSE int sched_fd = host_open(&this_host, O_RDONLY, "/proc/thread-self/sched");
-    if (sched_fd < 0 && errno == EMFILE) {
-        give_up(sentry, "prec ran out of file descriptors. Raise the hard limit, ulimit -Hn");
+    if (sched_fd < 0 && family_lacks_descriptors(sentry->family, errno))
         return;
-    }
     sentry->must_end = false;
     while (!sentry->must_end && !sentry->has_failed && clock_ns(CLOCK_MONOTONIC) < sentry->duty_end_ns) {
         if (sentry->tick.is_found)

@@ -121,3 +121,41 @@ END
     run -1 bash -c 'prep --archive - whole.prec >/dev/full'
     contains "$output" 'No space left on device'
 }
+
+@test "running out of memory is named, wherever it happens" {
+    [[ -z ${PREC_SANITIZED:-} ]] || skip "sanitizers need more address space than the cap"
+    workload spin
+    prec -g ./spin 50
+    local kibibytes failures=0
+    for kibibytes in 16000 24000 32000 40000 48000 56000; do
+        run bash -c "ulimit -c 0 -v $kibibytes; exec prep --format html -o page.html"
+        # Under 127 the loader has said what it could not map.
+        ((status != 0 && status != 127)) || continue
+        contains "$output" "limited to $kibibytes KiB. Raise ulimit -v"
+        failures=$((failures + 1))
+    done
+    ((failures)) || skip "the page fits in 16 MB here, where libc has no debug info"
+}
+
+@test "a recording that could not be written says that, and does not call the command idle" {
+    workload split
+    # The limit lets the header through, and no sample.
+    prec -o empty.prec --delay 1h true
+    run -125 prlimit --fsize="$(stat -c %s empty.prec)" prec -g -o cut.prec ./split 300
+    contains "$output" 'File too large'
+    run -0 prep cut.prec
+    contains "$output" 'could not write'
+    lacks "$output" 'CPU time in'
+}
+
+@test "running out of descriptors is named, and not blamed on setuid" {
+    [[ -z ${PREC_SANITIZED:-} ]] || skip "sanitizers need descriptors of their own"
+    workload spin
+    local limit said=''
+    for limit in 10 12 14 16 18; do
+        rm -rf prec_data
+        said+=$(prlimit --nofile="$limit" prec -e ptrace-clock sh -c './spin 20; ./spin 20' 2>&1 3>&- 4>&-; prep 2>&1 || true)
+    done
+    contains "$said" 'ptrace-clock missed some samples: too many open files'
+    lacks "$said" setuid
+}
