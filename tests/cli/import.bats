@@ -390,6 +390,12 @@ END
         >"$(cache_folder $id)/kallsyms"
     prec --import perf.data
     equals "$(functions)" '[unknown]=1 bpf_first=1 bpf_second=1 in_place=1 schedule=1'
+
+    mkdir -p folder/kcore_dir
+    mv perf.data folder/data
+    mv "$(cache_folder $id)/kallsyms" folder/kcore_dir
+    prec --import folder
+    contains "$(functions)" schedule=1
 }
 
 @test "--vmlinux names the recorded kernel, and no other" {
