@@ -60,7 +60,7 @@ static bool cover(const struct shortfall *shortfall, const struct run_record *ru
         const double ns_per_cycle = 1000.0 / run->cpu_mhz;
         *coverage = (struct coverage){MAX(weight * ns_per_cycle, samples * period_ns),
                                       event->period ? (double)event->period * ns_per_cycle : period_ns,
-                                      event->period ? 1 - 1.0 / SLOWEST_CLOCK_DIVISOR : 0.25, false};
+                                      1 - 1.0 / SLOWEST_CLOCK_DIVISOR, false};
     } else if (is_cycles && !event->period) {
         *coverage = (struct coverage){samples * period_ns, period_ns, 0.25, false};
     } else {

@@ -179,10 +179,13 @@ enum capture_result capture_take(struct capture *capture, struct member *member,
 {
     enum capture_result result = CAPTURE_DONE;
     signals_defer_suspension();
-    if (ptrace(PTRACE_SEIZE, member->task.tid, NULL, NULL) == 0)
-        result = sample_attached(capture, member, schedstat_fd, turns);
-    else if (errno == EPERM && member_read_status(capture->family, member))
-        explain_refusal(capture->family, member);
+    /* This look spares nearly all threads that have run again from being attached to while they run. */
+    if (standstill_read_times(schedstat_fd).turns == turns) {
+        if (ptrace(PTRACE_SEIZE, member->task.tid, NULL, NULL) == 0)
+            result = sample_attached(capture, member, schedstat_fd, turns);
+        else if (errno == EPERM && member_read_status(capture->family, member))
+            explain_refusal(capture->family, member);
+    }
     signals_allow_suspension();
     return result;
 }

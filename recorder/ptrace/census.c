@@ -73,10 +73,13 @@ static void add_child(struct family *family, struct task_id task, uint32_t paren
     feed_fork(family->feed, (struct task_id){creator, creator}, task);
 
     struct member *child = family_add(family, task, status);
-    if (is_copy)
+    if (is_copy) {
         child->process->stack_start = status->stack_start;
-    else
+        child->process->executable = procfs_executable(&this_host, task.pid);
+    } else {
+        /* The next reading of its status then finds it renamed, and reports an exec. */
         child->status.name[0] = '\0';
+    }
     family_return(family, child);
 }
 

@@ -8,6 +8,7 @@ load sysfs
 # count OPTION... COMMAND...: leaves the JSON in counts.json.
 count() { pcount --format json -o counts.json "$@"; }
 field() { jq -c "$1" counts.json; }
+has_counters() { readlink "/proc/$1"/fd/* | grep -q perf_event; }
 
 @test "page faults are exact, across children, and agree with perf stat" {
     needs_perf
@@ -107,7 +108,9 @@ field() { jq -c "$1" counts.json; }
 
 @test "after N intervals counting stops, and the command is waited for" {
     needs_perf
-    run -4 pcount -o out -b -i 10ms:2 -e task-clock sh -c 'sleep 1; exit 4'
+    # shellcheck disable=SC2016 # for the inner shell
+    run -4 pcount -o out -b -i 10ms:2 -e task-clock sh -c \
+        'until [ "$(grep -c ^timestamp, out)" -ge 2 ]; do sleep 0.02; done; sleep 0.05; exit 4'
     equals "$(grep -c '^timestamp,' out)" 2
     equals "$(grep -c '^task-clock,[0-9]*,100.00$' out)" 2
 }
@@ -115,12 +118,12 @@ field() { jq -c "$1" counts.json; }
 @test "-p counts every thread, -r only those named, and -t keeps them apart" {
     needs_perf
     workload split
-    start ./split 6000
+    start ./split 600000
     local pid=$! sleeper
     eventually sh -c "grep -q worker /proc/$pid/task/*/comm"
     STARTED+=("$(pgrep -P "$pid")")
     eventually grep -q sleeper /proc/"$pid"/task/*/comm
-    count -t -p "$pid" --duration 200ms -e task-clock
+    count -t -p "$pid" --duration 500ms -e task-clock
     equals "$(field '[.threads[].name] | sort')" '["sleeper","split","worker"]'
     equals "$(field '[.threads[].counts[0]] | add')" "$(field '.events[0].count')"
     between "$(field '.threads[] | select(.name == "worker").counts[0]')" 1 1e10
@@ -131,13 +134,18 @@ field() { jq -c "$1" counts.json; }
 
 @test "-p ends with the process, or at a signal" {
     needs_perf
-    start sleep 1
-    run -0 pcount -p $! -e task-clock
-    contains "$output" 'Counts for pid'
+    start sleep 60
+    local target=$!
+    start pcount -p "$target" -e task-clock >ended 2>began
+    local counter=$!
+    eventually has_counters "$counter"
+    kill "$target"
+    wait "$counter"
+    contains "$(cat ended)" 'Counts for pid'
 
     start sleep 60
     start pcount -p $! -e task-clock >out 2>err
-    local counter=$!
+    counter=$!
     eventually grep -q Ctrl-C err
     kill -TERM "$counter"
     wait "$counter"

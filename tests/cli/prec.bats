@@ -138,7 +138,10 @@ teardown() {
     spinner spin
     prec --delay 1h ./spin 50
     equals "$(query '.events[0].samples')" 0
-    prec --delay 100ms sh -c 'sleep 0.5; ./spin 100'
+    rm -r prec_data
+    # The first flush, which shows a duration, comes after the delay.
+    prec --delay 100ms sh -c 'until prep --format json 2>/dev/null | grep -q "wall_ns\": *[1-9]"; do sleep 0.1; done
+        ./spin 100'
     between "$(cpu_ms spin)" 80 120
 }
 
@@ -148,7 +151,7 @@ teardown() {
     prec --append ./spin 30
     equals "$(query '.runs | length')" 4
     between "$(cpu_ms spin)" 100 150
-    [[ ! -e prec_data/previous.prec ]]
+    equals "$(echo prec_data/*.prec)" prec_data/current.prec
 }
 
 @test "--cpu leaves out what runs elsewhere" {

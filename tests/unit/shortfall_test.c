@@ -71,9 +71,9 @@ TEST(cycles_are_checked_only_as_far_as_the_speed_is_known)
                 "3.0 s of the command's 4.0 s of CPU time (75%) is in no sample." REMEDY);
     cycles.period = 0;
     cycles.frequency_hz = 1000;
-    expect_note(cycles, four_seconds, 4000, 2000000000, false, "");
-    expect_note(cycles, four_seconds, 2000, 2000000000, false,
-                "2.0 s of the command's 4.0 s of CPU time (50%) is in no sample." REMEDY);
+    expect_note(cycles, four_seconds, 2000, 2000000000, false, "");
+    expect_note(cycles, four_seconds, 1000, 1000000000, false,
+                "3.0 s of the command's 4.0 s of CPU time (75%) is in no sample." REMEDY);
 }
 
 int main(void)
