@@ -118,7 +118,6 @@ struct error *wall_source_wrap(struct sample_source *source, struct sample_sourc
 {
     struct wall_source *self = (struct wall_source *)source;
     self->inner = inner;
-    source->reaps = inner->reaps;
     source->fd = epoll_create1(EPOLL_CLOEXEC);
     if (source->fd < 0 || !add_to_epoll(source->fd, inner->fd) ||
         !add_to_epoll(source->fd, watcher_fd(self->watcher)))
