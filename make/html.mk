@@ -13,6 +13,9 @@ $(WEB)/page_body.inc: reporter/html/page.html
 $(WEB)/page_style.inc: $(sort $(wildcard reporter/html/style/*.css))
 $(WEB)/page_script.inc: $(PAGE_SCRIPTS)
 
+# For base64.
+LIBRARIES += -lresolv
+
 SVG_PARTS := $(WEB)/svg_style.inc $(WEB)/svg_script.inc
 PAGE_PARTS := $(WEB)/page_body.inc $(WEB)/page_style.inc $(WEB)/page_script.inc
 

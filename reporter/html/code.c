@@ -4,6 +4,7 @@
 #include "listing/assembly.h"
 #include "listing/lines.h"
 #include "profile/load/source_files.h"
+#include "reporter/html/data.h"
 
 #include <inttypes.h>
 
@@ -16,22 +17,13 @@
 /* The lines whose text goes into the page, as id_pair(file, line). */
 typedef VECTOR(uint64_t) line_vector;
 
-static void write_weights(struct json *json, const struct profile *profile, const char *key,
-                          const struct amount *amounts)
-{
-    json_array_begin(json, key);
-    for (size_t event = 0; event < profile->events.count; event++)
-        json_unsigned(json, NULL, amounts[event].weight);
-    json_array_end(json);
-}
-
 static void write_counts(struct json *json, const struct profile *profile, uint64_t place,
                          const struct amount *self, const struct amount *total)
 {
     json_object_begin(json, NULL);
     json_unsigned(json, "at", place);
-    write_weights(json, profile, "self", self);
-    write_weights(json, profile, "total", total);
+    data_write_amounts(json, profile, "self", "selfSamples", self);
+    data_write_amounts(json, profile, "total", "totalSamples", total);
     json_object_end(json);
 }
 
@@ -54,12 +46,15 @@ static void want_around(line_vector *wanted, uint32_t file, uint32_t line)
         vector_push(wanted, near);
 }
 
-static void write_line_groups(struct json *json, const struct profile *profile, line_vector *wanted)
+static void write_line_groups(struct json *json, const struct profile *profile, const struct page_tree *kept,
+                              line_vector *wanted)
 {
     CLEANUP(line_listing_free) struct line_listing listing = {0};
     line_listing_build(&listing, profile, LINES_BY_FUNCTION);
     json_array_begin(json, "lineGroups");
     vector_each(group, &listing.groups) {
+        if (!page_tree_keeps(kept, group->function))
+            continue;
         const struct profile_function *function = &profile->functions.items[group->function];
         const uint32_t declared = function->file == group->file ? function->line : 0;
         want_around(wanted, group->file, declared);
@@ -118,14 +113,16 @@ static uint64_t code_bytes(const struct profile *profile, uint32_t id)
     return symbol.size;
 }
 
-static void choose_functions(const struct profile *profile, id_vector *functions)
+static void choose_functions(const struct profile *profile, const struct page_tree *kept,
+                             id_vector *functions)
 {
     CLEANUP(tally_free) struct tally tally = {0};
     tally_stacks(&tally, profile, tally_by_function, NULL);
     uint64_t spent = 0;
     vector_each(row, &tally.rows) {
         const uint64_t bytes = code_bytes(profile, (uint32_t)row->key);
-        if (functions->count && spent + bytes > MOST_CODE_BYTES)
+        if (!page_tree_keeps(kept, (uint32_t)row->key) ||
+            (functions->count && spent + bytes > MOST_CODE_BYTES))
             continue;
         spent += bytes;
         vector_push(functions, (uint32_t)row->key);
@@ -168,11 +165,12 @@ static void write_listing(struct json *json, const struct profile *profile,
     json_object_end(json);
 }
 
-static void write_assembly(struct json *json, struct profile *profile, const char *objdump)
+static void write_assembly(struct json *json, struct profile *profile, const struct page_tree *kept,
+                           const char *objdump)
 {
     CLEANUP(id_vector_free) id_vector functions = {0};
     CLEANUP(assembly_free) struct assembly assembly = {0};
-    choose_functions(profile, &functions);
+    choose_functions(profile, kept, &functions);
     assembly_build(&assembly, profile, &(struct objdump_options){.program = objdump}, functions.items,
                    functions.count);
     json_text(json, "assemblyProblem", assembly.failure ? assembly.failure->message : NULL);
@@ -182,11 +180,11 @@ static void write_assembly(struct json *json, struct profile *profile, const cha
     json_array_end(json);
 }
 
-void code_write(struct json *json, struct profile *profile, const char *objdump)
+void code_write(struct json *json, struct profile *profile, const struct page_tree *kept, const char *objdump)
 {
     line_vector wanted = {0};
-    write_assembly(json, profile, objdump);
-    write_line_groups(json, profile, &wanted);
+    write_assembly(json, profile, kept, objdump);
+    write_line_groups(json, profile, kept, &wanted);
     vector_sort(&wanted, compare_lines);
     json_array_begin(json, "files");
     size_t next = 0;

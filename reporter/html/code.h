@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/model/profile.h"
+#include "reporter/html/page_tree.h"
 
-/* Writes keys into an open object. The profile may gain functions and files. */
-void code_write(struct json *json, struct profile *profile, const char *objdump);
+/* Writes keys into an open object, for the page tree's functions. The profile may gain functions and files.
+ */
+void code_write(struct json *json, struct profile *profile, const struct page_tree *kept,
+                const char *objdump);

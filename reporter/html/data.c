@@ -3,7 +3,6 @@
 #include "profile/quality/heading.h"
 #include "profile/sums/amounts.h"
 #include "profile/sums/derived.h"
-#include "reporter/export/frame.h"
 #include "reporter/export/notes.h"
 #include "reporter/export/tracks.h"
 
@@ -18,11 +17,10 @@ struct series {
 
 struct page_samples {
     const struct profile *profile;
-    struct call_tree tree;
+    const struct page_tree *kept;
     struct tracks tracks;
-    uint32_t *ranks;        /* of each node of the tree, in the page's order */
-    uint32_t *last_entries; /* for each rank, a guess at its entry in the series in hand */
-    uint64_t start_unix_us;
+    uint32_t *last_entries; /* for each node, a guess at its entry in the series in hand */
+    uint64_t start_unix_us, step_us;
 };
 
 void data_write_texts(struct json *json, const char *key, const text_vector *texts)
@@ -41,45 +39,18 @@ void data_write_ids(struct json *json, const char *key, const id_vector *ids)
     json_array_end(json);
 }
 
-/* The ids of CUT_FUNCTION and of the root follow the profile's own. */
-static void write_tree(struct json *json, struct page_samples *page)
+void data_write_amounts(struct json *json, const struct profile *profile, const char *weights_key,
+                        const char *samples_key, const struct amount *amounts)
 {
-    const uint32_t function_count = (uint32_t)page->profile->functions.count;
-    CLEANUP(id_vector_free) id_vector depths = {0}, frames = {0};
-    for (uint32_t id = 0; id != NO_ID; id = call_tree_next(&page->tree, id, true)) {
-        const struct call_node *node = &page->tree.nodes.items[id];
-        const uint32_t function = node->function < function_count ? node->function : function_count + !id;
-        page->ranks[id] = (uint32_t)depths.count;
-        vector_push(&depths, node->depth);
-        vector_push(&frames, function * 2 + node->inlined);
-    }
-    data_write_ids(json, "depths", &depths);
-    data_write_ids(json, "frames", &frames);
-}
-
-static void write_function(struct json *json, const char *name, const char *image, enum frame_kind kind,
-                           bool inlined)
-{
-    json_object_begin(json, NULL);
-    json_text(json, "name", name);
-    json_text(json, "image", image);
-    json_text(json, "kind", frame_kind_name(kind));
-    if (inlined)
-        json_bool(json, "inlined", true);
-    json_object_end(json);
-}
-
-static void write_functions(struct json *json, const struct profile *profile)
-{
-    json_array_begin(json, "functions");
-    for (uint32_t id = 0; id < profile->functions.count; id++) {
-        const struct profile_function *function = &profile->functions.items[id];
-        AUTO_FREE char *name = frame_label(profile, id);
-        write_function(json, name, profile->images.items[function->image].name, frame_kind_of(profile, id),
-                       function->inlined);
-    }
-    write_function(json, CUT_NAME, "", FRAME_UNKNOWN, false);
-    write_function(json, "all", "", FRAME_UNKNOWN, false);
+    json_array_begin(json, weights_key);
+    for (size_t event = 0; event < profile->events.count; event++)
+        json_unsigned(json, NULL, amounts[event].weight);
+    json_array_end(json);
+    if (!samples_key)
+        return;
+    json_array_begin(json, samples_key);
+    for (size_t event = 0; event < profile->events.count; event++)
+        json_unsigned(json, NULL, amounts[event].samples);
     json_array_end(json);
 }
 
@@ -103,13 +74,13 @@ static void series_add(struct series *series, const struct page_samples *page, u
     const struct profile *profile = page->profile;
     const struct cell *cell = &profile->cells.items[cell_id];
     const uint64_t since_us = cell_context(profile, cell)->time_unix_us - page->start_unix_us;
-    const uint32_t step = since_us ? (uint32_t)(since_us / profile->time_step_us) : 0;
+    const uint32_t step = since_us ? (uint32_t)(since_us / page->step_us) : 0;
     if (!series->steps.count || *vector_last(&series->steps) != step) {
         vector_push(&series->steps, step);
         vector_push(&series->ends, 0);
         vector_push(&series->squares, 0);
     }
-    const uint32_t rank = page->ranks[page->tree.cell_nodes.items[cell_id]];
+    const uint32_t rank = page->kept->cell_nodes.items[cell_id];
     const uint32_t slot_start = series->ends.count > 1 ? series->ends.items[series->ends.count - 2] : 0;
     uint32_t *entry = &page->last_entries[rank];
     if (*entry < slot_start || *entry >= series->nodes.count || series->nodes.items[*entry] != rank) {
@@ -174,7 +145,7 @@ static void write_series(struct json *json, const struct page_samples *page, siz
 static void write_axis(struct json *json, struct page_samples *page)
 {
     const struct profile *profile = page->profile;
-    const uint64_t step_us = profile->time_step_us;
+    const uint64_t step_us = page->step_us;
     uint64_t first_us = UINT64_MAX, last_us = 0;
     vector_each(cell, &profile->cells) {
         const uint64_t time_us = cell_context(profile, cell)->time_unix_us;
@@ -184,25 +155,28 @@ static void write_axis(struct json *json, struct page_samples *page)
     uint64_t steps = 1;
     if (profile->cells.count && step_us && profile->has_times) {
         if (first_us > profile->from_unix_us)
-            first_us -= (first_us - profile->from_unix_us) / step_us * step_us;
+            first_us -= (first_us - profile->from_unix_us) / profile->time_step_us * profile->time_step_us;
         last_us = profile->to_unix_us > last_us ? profile->to_unix_us - 1 : last_us;
         steps += (last_us - first_us) / step_us;
     }
     page->start_unix_us = first_us;
+    const uint64_t recorded_us = profile->recorded.from_unix_us;
+    json_unsigned(json, "firstStepUs",
+                  profile->cells.count && first_us > recorded_us ? first_us - recorded_us : 0);
     json_unsigned(json, "stepUs", step_us);
     json_unsigned(json, "stepCount", steps);
 }
 
-void data_write_samples(struct json *json, const struct profile *profile)
+void data_write_samples(struct json *json, const struct profile *profile, const struct page_tree *kept,
+                        uint32_t steps_joined)
 {
-    struct page_samples page = {.profile = profile};
-    call_tree_build(&page.tree, profile, CALLS_DOWN);
+    struct page_samples page = {profile, kept, .step_us = profile->time_step_us * steps_joined};
     tracks_build(&page.tracks, profile);
-    page.ranks = memory_new(page.tree.nodes.count, sizeof *page.ranks);
-    page.last_entries = memory_new(page.tree.nodes.count, sizeof *page.last_entries);
+    page.last_entries = memory_new(kept->depths.count, sizeof *page.last_entries);
 
-    write_functions(json, profile);
-    write_tree(json, &page);
+    json_bool(json, "isThinned", kept->is_thinned);
+    data_write_ids(json, "depths", &kept->depths);
+    data_write_ids(json, "frames", &kept->frames);
     write_tracks(json, &page);
     write_axis(json, &page);
     json_array_begin(json, "series");
@@ -212,10 +186,8 @@ void data_write_samples(struct json *json, const struct profile *profile)
     }
     json_array_end(json);
 
-    free(page.ranks);
     free(page.last_entries);
     tracks_free(&page.tracks);
-    call_tree_free(&page.tree);
 }
 
 static void write_events(struct json *json, const struct profile *profile)

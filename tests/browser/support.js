@@ -104,5 +104,6 @@ export async function open(browser, test, path, options) {
         assert.deepEqual(faults, []);
     });
     await page.goto(url);
+    if (path.endsWith(".html")) await page.waitForSelector("body[data-ready]");
     return page;
 }

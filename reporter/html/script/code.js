@@ -1,185 +1,129 @@
-// The chosen function's source or assembly.
+// Shows the open function's source, its instructions, or both side by side with each line linked to its
+// instructions.
 
-import { byId, element, makeSwitch } from "./dom.js";
-import { listingTable, scaleOf } from "./listing.js";
-import { SCOPE_CHOICES } from "./model.js";
-/** @import { CodeLine } from "./listing.js" */
+import { assemblyPane, remark, sourcePane } from "./code_views.js";
+import { byId, clippedName, makeSwitch } from "./dom.js";
+import { FUNCTION_CHOICES, SUM_CHOICES } from "./model.js";
 /** @import { Model } from "./model.js" */
 
-const IS_FOREIGN = 1;
-const FOLLOWS_GAP = 2;
-const LINES_AROUND = 3;
-
-/** @param {string} text */
-function remark(text, className = "") {
-    return element("p", className, text);
-}
-
-/** @param {string} path */
-function baseName(path) {
-    return path.slice(path.lastIndexOf("/") + 1);
-}
+const SHOWS_SOURCE = 0;
+const SHOWS_ASSEMBLY = 1;
+const SHOWS_BOTH = 2;
 
 /**
- * Debug information does not say where a function ends, but a brace in the first column usually does.
- * @param {Record<number, string | undefined>} texts
- * @param {number} lastCounted
+ * Scrolls the pane, and never the page, unless the row is in sight.
+ * @param {HTMLElement} pane
+ * @param {Element | null} row
  */
-function likelyEnd(texts, lastCounted) {
-    for (let number = lastCounted; texts[number] !== undefined; number++) {
-        if (texts[number]?.startsWith("}")) return number;
-    }
-    return lastCounted + LINES_AROUND;
+function bringIntoSight(pane, row) {
+    if (!row) return;
+    const { top, height } = row.getBoundingClientRect();
+    const offset = top - pane.getBoundingClientRect().top;
+    if (offset < height || offset + 2 * height > pane.clientHeight)
+        pane.scrollTop += offset - pane.clientHeight / 3;
 }
 
-/**
- * The page holds only the text near lines with samples.
- * @param {Recording} recording
- * @param {LineGroup} group
- */
-function sourceLines(recording, { file, declared, counts }) {
-    const texts = recording.files[file]?.lines ?? {};
-    const byNumber = new Map(counts.map((count) => [count.at, count]));
-    const marked = [...byNumber.keys(), declared].filter(Boolean).sort((a, b) => a - b);
-    const first = marked[0] - (marked[0] === declared ? 1 : LINES_AROUND);
-    const last = likelyEnd(texts, marked[marked.length - 1]);
-    const held = Object.keys(texts)
-        .map(Number)
-        .filter((number) => number >= first && number <= last);
-    /** @type {CodeLine[]} */
-    const lines = [];
-    let previous = 0;
-    for (const number of [...new Set([...byNumber.keys(), ...held])].sort((a, b) => a - b)) {
-        const count = byNumber.get(number);
-        if (previous && number > previous + 1 && held.length) lines.push({ place: "⋮", text: "" });
-        lines.push(
-            number
-                ? { place: String(number), text: texts[number] ?? "", count, pinned: number === declared }
-                : { place: "", text: "code without a line", className: "aside", count },
+export class CodeView {
+    /** @param {Model} model */
+    constructor(model) {
+        this.model = model;
+        this.panes = [byId("source"), byId("assembly")];
+        /** The pane that the reader has just clicked in, which must not move. @type {HTMLElement | null} */
+        this.clicked = null;
+        this.showKind = makeSwitch("code-kind", (listing) => model.choose({ listing }));
+        model.listen([...FUNCTION_CHOICES, "listing"], () => this.rebuild());
+        model.listen([...SUM_CHOICES, "function"], () => this.showTitle());
+        model.listen(["line"], () => this.showLine());
+        byId("focus").addEventListener("click", () =>
+            model.choose({
+                focus: model.chosen.focus === model.function ? null : model.function,
+                function: model.function,
+            }),
         );
-        previous = number;
+        for (const pane of this.panes) {
+            pane.addEventListener("click", (event) => {
+                this.clicked = pane;
+                this.chooseRow(/** @type {Element} */ (event.target).closest("tr"));
+                this.clicked = null;
+            });
+            pane.addEventListener("keydown", (event) => this.press(pane, event));
+        }
     }
-    return lines;
-}
 
-/** @param {Model} model @param {number} id @returns {Node[]} */
-function sourceView({ recording, eventId, event }, id) {
-    const groups = recording.lineGroups.filter((group) => group.function === id);
-    if (!groups.some((group) => group.file >= 0)) {
-        const { image, kind } = recording.functions[id];
-        const remedy = ["kernel", "jit"].includes(kind)
-            ? ""
-            : ` Build ${image} with -g, or install its debug symbols.`;
-        return [remark(`There is no line information for this code.${remedy}`)];
+    /** Until the reader chooses, a function without source shows its instructions. */
+    get kind() {
+        const { recording, chosen, function: id } = this.model;
+        const hasText = (/** @type {LineGroup} */ { file }) => file >= 0 && !recording.files[file].missing;
+        const hasSource = recording.lineGroups.some((group) => group.function === id && hasText(group));
+        const listing = recording.listings.find((candidate) => candidate.function === id);
+        const hasCode = listing?.instructions.some(([, text]) => text) ?? false;
+        return chosen.listing ?? (hasCode && !hasSource ? SHOWS_ASSEMBLY : SHOWS_SOURCE);
     }
-    const scale = scaleOf(
-        groups.flatMap((group) => group.counts),
-        eventId,
-        event.weight,
-    );
-    return groups.flatMap((group) => {
-        const file = recording.files[group.file];
-        const table = listingTable(
-            sourceLines(recording, group),
-            scale,
-            "Line",
-            file ? baseName(file.path) : "",
+
+    showTitle() {
+        const { recording, chosen, comparison, isNarrowed, function: id } = this.model;
+        byId("code-title").replaceChildren(id === null ? "Code" : clippedName(recording.functions[id]));
+        byId("code-scope").textContent = isNarrowed ? "over the whole recording" : "";
+        byId("focus").classList.toggle(
+            "unneeded",
+            id === null || Boolean(comparison) || !recording.hasStacks,
         );
-        /** @type {HTMLElement} */ (table.querySelector("th.text")).title = file?.path ?? "";
-        if (file?.missing) return [remark(file.missing, "warning"), table];
-        if (file?.edited)
-            return [remark(`${file.path} is newer than the binary, so lines may be off.`, "warning"), table];
-        return [table];
-    });
-}
+        byId("focus").ariaPressed = String(id !== null && chosen.focus === id);
+    }
 
-/**
- * Each run of instructions from one source line has that line above it.
- * @param {Recording} recording
- * @param {Listing} listing
- */
-function assemblyLines(recording, listing) {
-    const counts = new Map(listing.counts.map((count) => [count.at, count]));
-    /** @type {CodeLine[]} */
-    const lines = [];
-    let previous = "";
-    listing.instructions.forEach(([address, text, fileId, line, flags = 0, host], index) => {
-        if (flags & FOLLOWS_GAP)
-            lines.push({ place: "⋮", text: host ? `in ${host}` : "", className: "aside" });
-        const file = recording.files[fileId];
-        const origin =
-            file && line ? `${baseName(file.path)}:${line}  ${file.lines[line]?.trim() ?? ""}` : "";
-        if (origin && origin !== previous) lines.push({ place: "", text: origin, className: "aside" });
-        previous = origin;
-        const keyword = text?.split(" ", 1)[0] ?? "";
-        const className = flags & IS_FOREIGN ? "foreign" : "";
-        lines.push({
-            place: address,
-            keyword,
-            text: text?.slice(keyword.length) ?? "",
-            className,
-            count: counts.get(index),
-        });
-    });
-    return lines;
-}
-
-/** @param {Model} model @param {number} id @returns {Node[]} */
-function assemblyView({ recording, eventId, event }, id) {
-    const listing = recording.listings.find((candidate) => candidate.function === id);
-    if (!listing) {
-        return [
-            remark(
-                "To stay small, this page has the assembly of hotter functions only. pannotate --assembly has all.",
-            ),
+    rebuild() {
+        const { model, kind } = this;
+        const id = model.function;
+        const none = { remarks: [], tables: [] };
+        const views = [
+            id === null || kind === SHOWS_ASSEMBLY ? none : sourcePane(model, id),
+            id === null || kind === SHOWS_SOURCE ? none : assemblyPane(model, id, kind === SHOWS_ASSEMBLY),
         ];
+        this.showKind(kind);
+        byId("pair").classList.toggle("wide-code", kind === SHOWS_BOTH);
+        byId("code-notes").replaceChildren(
+            ...(id === null ? [remark("There are no samples.")] : views.flatMap((view) => view.remarks)),
+        );
+        this.panes.forEach((pane, index) => {
+            pane.hidden = kind !== SHOWS_BOTH && kind !== index;
+            pane.replaceChildren(...views[index].tables);
+        });
+        for (const pane of this.panes) {
+            pane.scrollTo(0, 0);
+            bringIntoSight(pane, pane.querySelector(".hottest"));
+        }
+        this.showLine();
     }
-    const problems = listing.problem
-        ? new Set([listing.problem, recording.assemblyProblem ?? listing.problem])
-        : [];
-    const scale = scaleOf(listing.counts, eventId, event.weight);
-    return [
-        ...[...problems].map((problem) => remark(problem, "warning")),
-        ...(event.skids
-            ? [remark(`${event.name} is not precise: its counts land a few instructions late.`)]
-            : []),
-        listingTable(assemblyLines(recording, listing), scale, "Address", recording.functions[id].image),
-    ];
-}
 
-/** @param {Model} model */
-function showCode(model) {
-    const { chosen, recording } = model;
-    const pane = byId("code");
-    const title = byId("code-title");
-    title.textContent = title.title = recording.functions[chosen.function ?? -1]?.name ?? "Code";
-    if (chosen.function === null) {
-        pane.replaceChildren(remark("Choose a function in the table or the flame graph."));
-        return;
+    showLine() {
+        const key = this.model.chosen.line.join(".");
+        for (const pane of this.panes) {
+            for (const row of pane.querySelectorAll(".linked")) row.classList.remove("linked");
+            if (!key) continue;
+            for (const fold of pane.querySelectorAll(`[data-holds~="${key}"]`))
+                fold.dispatchEvent(new Event("unfold"));
+            const rows = [...pane.querySelectorAll(`[data-line="${key}"]`)];
+            for (const row of rows) row.classList.add("linked");
+            if (pane !== this.clicked)
+                bringIntoSight(pane, rows.find((row) => row.matches(".counted")) ?? rows[0]);
+        }
     }
-    if (chosen.range || chosen.track !== null)
-        title.append(element("span", "tag", "over the whole recording"));
-    pane.replaceChildren(...(chosen.assembly ? assemblyView : sourceView)(model, chosen.function));
-    pane.scrollTo(0, 0);
-    const hottest = pane.querySelector(".hottest")?.getBoundingClientRect();
-    const offset = hottest ? hottest.bottom - pane.getBoundingClientRect().top : 0;
-    if (offset > pane.clientHeight * 0.8) pane.scrollTop = offset - pane.clientHeight / 2;
-}
 
-/**
- * Where the first function has no source, starts with its assembly.
- * @param {Model} model
- */
-export function startCode(model) {
-    const { recording, chosen } = model;
-    const hasText = (/** @type {LineGroup} */ { file }) => file >= 0 && !recording.files[file].missing;
-    const hasSource = recording.lineGroups.some(
-        (group) => group.function === chosen.function && hasText(group),
-    );
-    const listing = recording.listings.find((candidate) => candidate.function === chosen.function);
-    const hasCode = listing?.instructions.some(([, text]) => text) ?? false;
-    model.choose({ assembly: hasCode && !hasSource });
-    const showKind = makeSwitch("code-kind", (value) => model.choose({ assembly: value === 1 }));
-    model.listen(["assembly"], () => showKind(Number(model.chosen.assembly)));
-    model.listen([...SCOPE_CHOICES, "function", "assembly"], () => showCode(model));
+    /** @param {HTMLElement | null | undefined} row */
+    chooseRow(row) {
+        const line = row?.dataset.line?.split(".").map(Number);
+        if (line) this.model.choose({ line, function: this.model.function });
+    }
+
+    /** @param {HTMLElement} pane @param {KeyboardEvent} event */
+    press(pane, event) {
+        const stride = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+        /** @type {HTMLElement[]} */
+        const rows = [...pane.querySelectorAll("tr")].filter((row) => row.matches(".counted[data-line]"));
+        const lines = [...new Set(rows.map((row) => row.dataset.line))];
+        if (!stride || lines.length === 0) return;
+        event.preventDefault();
+        const next = lines[Math.max(0, lines.indexOf(this.model.chosen.line.join(".")) + stride)];
+        this.chooseRow(rows.find((row) => row.dataset.line === next));
+    }
 }

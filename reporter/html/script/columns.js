@@ -1,8 +1,8 @@
 // The rows and columns of the table of functions: for one recording, or for a comparison.
 
-import { element, swatch } from "./dom.js";
+import { clippedName, element, swatch } from "./dom.js";
 import { functionColour } from "./palette.js";
-import { costText, countText, growthText, percentText } from "./wording.js";
+import { costText, countText, growthText, intervalText, percentText } from "./wording.js";
 /** @import { Model } from "./model.js" */
 
 /**
@@ -10,6 +10,7 @@ import { costText, countText, growthText, percentText } from "./wording.js";
  * @property {number} side
  * @property {number} id The function's, on that side.
  * @property {RecordedFunction} function
+ * @property {number[]} [line] Its file and number, if the row is one line of the function.
  */
 
 /**
@@ -30,8 +31,10 @@ const NAME_COLUMNS = [
         className: "name",
         key: (row) => row.function.name,
         fill(row, cell) {
-            cell.append(swatch(functionColour(row.function)), (cell.title = row.function.name));
-            if (row.function.inlined) cell.append(element("span", "tag", "inlined"));
+            const tag = row.function.inlined ? element("span", "tag", "inlined") : "";
+            cell.append(
+                element("div", "", swatch(functionColour(row.function)), clippedName(row.function), tag),
+            );
         },
     },
     {
@@ -48,26 +51,26 @@ const NAME_COLUMNS = [
  * @param {(value: number) => string} text
  * @returns {Column}
  */
-function numberColumn(title, key, text) {
+export function numberColumn(title, key, text) {
     return { title, key, fill: (row, cell) => cell.append(text(key(row))) };
 }
 
 /**
  * @param {string} title
  * @param {string} help
- * @param {Float64Array} weights
+ * @param {(row: Row) => number} key
  * @param {number} whole
  * @returns {Column}
  */
-function shareColumn(title, help, weights, whole) {
+export function shareColumn(title, help, key, whole, prefix = "") {
     return {
         title,
         help,
         className: "share",
-        key: (row) => weights[row.id],
+        key,
         fill(row, cell) {
-            cell.append(percentText(weights[row.id], whole));
-            cell.style.setProperty("--part", `${(100 * weights[row.id]) / whole}%`);
+            cell.append(prefix + percentText(key(row), whole));
+            cell.style.setProperty("--part", `${(100 * key(row)) / whole}%`);
         },
     };
 }
@@ -95,7 +98,9 @@ export function profileSheet(model) {
         .map((known, id) => ({ side: 0, id, function: known }))
         .filter((row) => functionTotal[row.id] && row.function.image)
         .sort((a, b) => functionSelf[b.id] - functionSelf[a.id] || functionTotal[b.id] - functionTotal[a.id]);
-    const columns = [shareColumn("Self", "In the function itself", functionSelf, slice.weight)];
+    const columns = [
+        shareColumn("Self", "In the function itself", (row) => functionSelf[row.id], slice.weight),
+    ];
     if (recording.simulated) {
         columns.push(
             numberColumn(
@@ -120,7 +125,13 @@ export function profileSheet(model) {
     }
     if (recording.hasStacks) {
         columns.push(
-            shareColumn("Total", "With what it calls; recursion counts once", functionTotal, slice.weight),
+            shareColumn(
+                "Total",
+                "With what it calls; recursion counts once",
+                (row) => functionTotal[row.id],
+                slice.weight,
+                slice.hasExactTotals ? "" : "≥",
+            ),
         );
     }
     const listed = recording.hasStacks ? rows : rows.filter((row) => functionSelf[row.id]);
@@ -130,6 +141,16 @@ export function profileSheet(model) {
 /** @param {Change} change */
 function certainty({ verdict }) {
     return { same: 0, unsure: 1, more: 2, less: 2, new: 2, gone: 2 }[verdict];
+}
+
+/** @param {(row: Row) => Change} change @returns {Column} */
+function intervalColumn(change) {
+    return {
+        title: "Interval",
+        className: "interval",
+        key: (row) => change(row).low ?? 0,
+        fill: (row, cell) => cell.append(intervalText(change(row))),
+    };
 }
 
 /** @param {Model} model @param {Comparison} comparison @returns {Sheet} */
@@ -143,7 +164,7 @@ export function comparisonSheet(model, comparison) {
             const side = model.rowFunctions[chosen.side].has(index) ? chosen.side : 1 - chosen.side;
             const id = model.rowFunctions[side].get(index);
             const hasCost = changes[chosen.event].old || changes[chosen.event].new;
-            return id !== undefined && hasCost
+            return id !== undefined && hasCost && model.recordings[side].functions[id].image
                 ? [{ side, id, function: model.recordings[side].functions[id] }]
                 : [];
         })
@@ -154,7 +175,14 @@ export function comparisonSheet(model, comparison) {
             title: "Verdict",
             help: "unsure: beyond sampling noise, but within what single runs commonly differ by",
             key: (row) => certainty(change(row)),
-            fill: (row, cell) => cell.append(element("span", change(row).verdict, change(row).verdict)),
+            fill: (row, cell) =>
+                cell.append(
+                    element(
+                        "span",
+                        change(row).verdict,
+                        change(row).lacksSamples ? "too few" : change(row).verdict,
+                    ),
+                ),
         },
         numberColumn("Old", (row) => change(row).old, cost),
         numberColumn("New", (row) => change(row).new, cost),
@@ -167,5 +195,5 @@ export function comparisonSheet(model, comparison) {
             fill: (row, cell) => cell.append(growthText(change(row))),
         },
     ];
-    return { rows, columns: [...columns, ...NAME_COLUMNS] };
+    return { rows, columns: [...columns, intervalColumn(change), ...NAME_COLUMNS] };
 }

@@ -16,6 +16,20 @@ export function element(tag, className, ...children) {
     return made;
 }
 
+/** The ends of names up to this length are always shown. */
+const NAME_TAIL = 22;
+
+/**
+ * A function's name that loses its middle where there is too little room.
+ * @param {RecordedFunction} known
+ */
+export function clippedName({ name, fullName }) {
+    const parts = name.length > NAME_TAIL + 4 ? [name.slice(0, -NAME_TAIL), name.slice(-NAME_TAIL)] : [name];
+    const made = element("span", "ends", ...parts.map((part) => element("span", "", part)));
+    made.title = fullName ?? name;
+    return made;
+}
+
 /** @param {string} colour */
 export function swatch(colour) {
     const made = element("span", "swatch");
@@ -36,6 +50,26 @@ export function makeSwitch(id, choose) {
 }
 
 /**
+ * Makes a group's buttons one stop for the Tab key, among which the arrows move.
+ * @param {HTMLElement} group
+ */
+export function makeToolbar(group) {
+    const buttons = [...group.querySelectorAll("button")];
+    buttons.forEach((button, index) => {
+        button.tabIndex = index ? -1 : 0;
+        button.addEventListener("focus", () =>
+            buttons.forEach((each) => (each.tabIndex = each === button ? 0 : -1)),
+        );
+        button.addEventListener("keydown", (event) => {
+            const stride = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
+            if (!stride || event.altKey) return;
+            event.preventDefault();
+            buttons[index + stride]?.focus();
+        });
+    });
+}
+
+/**
  * Clears a canvas and sizes it to the screen's own pixels, for drawing in CSS pixels.
  * @param {HTMLElement} canvas @param {number} width @param {number} height
  */
@@ -51,8 +85,8 @@ export function freshCanvas(canvas, width, height) {
 }
 
 /**
- * Shows lines beside the pointer; none hides them.
- * @param {MouseEvent} event
+ * Shows lines beside the pointer, or beside what has the keyboard; none hides them.
+ * @param {{ clientX: number, clientY: number }} event
  * @param {string[]} lines
  */
 export function showTooltip(event, lines) {

@@ -1,11 +1,11 @@
 // The flame graph: lays out the frames that are wide enough, draws the rows in view, and zooms.
 
-import { byId, clamp, element, freshCanvas, makeSwitch, showTooltip, swatch } from "./dom.js";
+import { byId, clamp, clippedName, element, freshCanvas, makeSwitch, showTooltip, swatch } from "./dom.js";
 import { ChangeStyle, PlainStyle } from "./flame_style.js";
 import { Frame } from "./frames.js";
-import { SCOPE_CHOICES } from "./model.js";
+import { FUNCTION_CHOICES, SUM_CHOICES } from "./model.js";
 import { themed } from "./palette.js";
-import { percentText } from "./wording.js";
+import { fittedName, percentText } from "./wording.js";
 /** @import { Model } from "./model.js" */
 
 /** @typedef {{ frame: Frame, x: number, width: number }} Placed */
@@ -15,13 +15,14 @@ const ROWS_IN_VIEW = { least: 3, most: 20 };
 const CALLERS_IN_VIEW = 3;
 const LEAST_WIDTH = 0.6;
 const LABEL_INSET = 4;
+const LONGEST_FULL_NAME = 400;
 
 export class Flame {
     /** @param {Model} model */
     constructor(model) {
         this.model = model;
         this.window = byId("flame");
-        this.root = this.zoomed = this.cursor = new Frame(model.slice(), false, null, 0);
+        this.root = this.zoomed = this.cursor = new Frame(model.wholeSlice(), model.chosen.inverted, null, 0);
         /** @type {PlainStyle | ChangeStyle} */
         this.style = new PlainStyle(model);
         /** @type {Placed[][]} */
@@ -29,12 +30,16 @@ export class Flame {
         /** @type {Frame | undefined} */
         this.hovered = undefined;
 
-        const showDirection = makeSwitch("direction", (value) => model.choose({ inverted: value === 1 }));
+        const showDirection = makeSwitch("direction", (value) =>
+            model.choose({ inverted: value === 1, zoom: [] }),
+        );
         model.listen(["inverted"], () => showDirection(Number(model.chosen.inverted)));
-        model.listen([...SCOPE_CHOICES, "inverted"], () => this.rebuild());
-        model.listen([...SCOPE_CHOICES, "query", "dark"], () => this.showKey());
-        model.listen(["function", "query", "dark"], () => this.draw());
+        this.layOut();
         this.window.style.height = `${clamp(this.rows.length, ROWS_IN_VIEW.least, ROWS_IN_VIEW.most) * ROW_HEIGHT}px`;
+        model.listen([...SUM_CHOICES, "inverted"], () => this.rebuild());
+        model.listen(["zoom"], () => this.followZoom());
+        model.listen([...SUM_CHOICES, "search", "dark"], () => this.showKey());
+        model.listen([...FUNCTION_CHOICES, "search", "dark"], () => this.draw());
         this.skipTrunk();
         this.listenToReader();
     }
@@ -43,6 +48,12 @@ export class Flame {
         const canvas = byId("flame-canvas");
         new ResizeObserver(() => this.layOut()).observe(this.window);
         for (const type of ["scroll", "focus", "blur"]) this.window.addEventListener(type, () => this.draw());
+        this.window.addEventListener(
+            "focus",
+            () => this.window.matches(":focus-visible") && this.describeCursor(),
+        );
+        this.window.addEventListener("blur", () => showTooltip({ clientX: 0, clientY: 0 }, []));
+        byId("unfocus").addEventListener("click", () => this.model.choose({ focus: null }));
         this.window.addEventListener("keydown", (event) => this.press(event));
         canvas.addEventListener("mousemove", (event) => this.hover(event, this.frameAt(event)));
         canvas.addEventListener("mouseleave", (event) => this.hover(event, undefined));
@@ -51,40 +62,48 @@ export class Flame {
             if (frame) this.zoom(frame);
         });
         byId("unzoom").addEventListener("click", () => {
-            this.zoom(this.root);
+            this.model.choose({ zoom: [] });
             this.window.focus({ preventScroll: true });
         });
     }
 
-    /** Keeps the zoom, as far as its stack is still there. */
     rebuild() {
         const { model } = this;
         const before = this.root;
-        this.root = new Frame(model.slice(), model.chosen.inverted, null, 0);
-        const isSameGraph =
-            before.slice.tree === this.root.slice.tree && before.inverted === this.root.inverted;
-        const path = isSameGraph ? this.zoomed.path().slice(1) : [];
-        this.zoomed = this.root;
-        for (const step of path) {
-            const next = this.zoomed.children.find((child) => child.function === step.function);
-            if (!next) break;
-            this.zoomed = next;
-        }
-        this.cursor = this.zoomed;
+        this.root = this.cursor = new Frame(model.slice(), model.chosen.inverted, null, 0);
         this.style = model.comparison
             ? new ChangeStyle(model, model.comparison, this.root)
             : new PlainStyle(model);
-        this.layOut();
-        if (!isSameGraph) this.skipTrunk();
+        this.followZoom();
+        if (before.slice.tree !== this.root.slice.tree || before.inverted !== this.root.inverted)
+            this.skipTrunk();
     }
 
-    /** Where the graph is taller than its window, scrolls past callers to the rows where most stacks end. */
+    /**
+     * Zooms as far along the chosen stack as the selection has it. Zooming out leaves the cursor where it
+     * is.
+     */
+    followZoom() {
+        this.zoomed = this.root;
+        for (const id of this.model.chosen.zoom) {
+            const next = this.zoomed.children.find((child) => child.function === id);
+            if (!next) break;
+            this.zoomed = next;
+        }
+        if (!this.cursor.path().includes(this.zoomed)) this.cursor = this.zoomed;
+        this.layOut();
+    }
+
+    /**
+     * Where the graph is taller than its window, scrolls to the zoomed frame, or to where most stacks end.
+     */
     skipTrunk() {
         const inView = Math.floor(this.window.clientHeight / ROW_HEIGHT);
         const widths = this.rows.map((row) => row.reduce((sum, { frame }) => sum + frame.weight, 0));
         const ending = widths.map((width, top) => width - (widths[top + inView] ?? 0));
         const most = ending.reduce((best, weight) => Math.max(best, weight), 0);
-        const top = this.root.inverted ? 0 : ending.findIndex((weight) => weight >= 0.8 * most);
+        const busiest = this.root.inverted ? 0 : ending.findIndex((weight) => weight >= 0.8 * most);
+        const top = this.zoomed === this.root ? busiest : this.zoomed.depth - CALLERS_IN_VIEW;
         this.window.scrollTop = top * ROW_HEIGHT;
     }
 
@@ -105,8 +124,11 @@ export class Flame {
             if (next.length) this.rows.push(next);
             row = next;
         }
-        byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
-        byId("unzoom").hidden = this.zoomed === this.root;
+        // A graph that has become shorter must not slide away from under the pointer.
+        const { scrollTop, clientHeight } = this.window;
+        const least = scrollTop && this.zoomed !== this.root ? scrollTop + clientHeight : 0;
+        byId("flame-extent").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, least)}px`;
+        byId("unzoom").classList.toggle("unneeded", this.zoomed === this.root);
         this.draw();
     }
 
@@ -133,17 +155,17 @@ export class Flame {
      * @param {number} characterWidth
      */
     drawFrame(context, { frame, x, width }, y, characterWidth) {
-        const { chosen, recording } = this.model;
+        const { recording, isSearching } = this.model;
         const { name } = recording.functions[frame.function];
-        const searched = frame.parent && this.model.matches(name) ? "match" : "same";
+        const searched = frame.parent && this.model.matches(frame.function) ? "match" : "same";
         context.globalAlpha = frame.depth < this.zoomed.depth ? 0.55 : 1;
-        context.fillStyle = chosen.query ? themed(searched) : this.style.colour(frame);
+        context.fillStyle = isSearching ? themed(searched) : this.style.colour(frame);
         context.beginPath();
         context.roundRect(x, y, width > 2 ? width - 1 : width, ROW_HEIGHT - 1, width > 6 ? 2 : 0);
         context.fill();
 
         const hasCursor = frame === this.cursor && this.window.matches(":focus-visible");
-        if (hasCursor || frame === this.hovered || (frame.function === chosen.function && width > 4)) {
+        if (hasCursor || frame === this.hovered || (frame.function === this.model.function && width > 4)) {
             context.strokeStyle = themed(hasCursor ? "focus" : "ink");
             context.lineWidth = hasCursor ? 3 : 1;
             context.strokeRect(x + 0.5, y + 0.5, Math.max(0, width - 2), ROW_HEIGHT - 2);
@@ -152,8 +174,7 @@ export class Flame {
         if (room < 3) return;
         context.font = `${frame.inlined ? "italic " : ""}11px ${themed("mono")}`;
         context.fillStyle = themed("ink");
-        const label = name.length <= room ? name : `${name.slice(0, room - 1)}…`;
-        context.fillText(label, x + LABEL_INSET, y + ROW_HEIGHT / 2, width - LABEL_INSET);
+        context.fillText(fittedName(name, room), x + LABEL_INSET, y + ROW_HEIGHT / 2, width - LABEL_INSET);
     }
 
     showKey() {
@@ -163,13 +184,22 @@ export class Flame {
             model.recording.hasStacks || model.recording.simulated
                 ? ""
                 : "No call stacks: prec -g records them";
-        if (model.chosen.query) {
-            const found = slice.recording.functions.map(({ name }) => model.matches(name));
-            const marks = slice.tree.beneath((id) => found[id]);
-            const weight = slice.self.reduce((sum, self, node) => sum + self * marks[node], 0);
+        if (model.isSearching) {
+            const marks = slice.tree.beneath((id) => model.matches(id));
+            const weight = slice.ended.reduce((sum, self, node) => sum + self * marks[node], 0);
             hint = `Matched: ${percentText(weight, slice.weight)}`;
         }
         byId("flame-hint").textContent = slice.weight ? hint : "No samples here";
+        const { focus } = model.chosen;
+        byId("unfocus").hidden = focus === null;
+        if (focus !== null) {
+            const share = `: ${percentText(slice.weight, model.event.weight)} of all ✕`;
+            byId("unfocus").replaceChildren(
+                "Focus on ",
+                clippedName(slice.recording.functions[focus]),
+                share,
+            );
+        }
         byId("legend").replaceChildren(
             ...this.style.legend().map(([label, colour]) => element("span", "", swatch(colour), label)),
         );
@@ -183,9 +213,14 @@ export class Flame {
 
     /** @param {Frame} frame */
     describe(frame) {
-        const { name, image } = this.model.recording.functions[frame.function];
+        const { name, fullName, image } = this.model.recording.functions[frame.function];
         const place = image ? [frame.inlined ? `Inlined, in ${image}` : `In ${image}`] : [];
-        return [name, ...this.style.describe(frame), ...place];
+        return [
+            name,
+            ...this.style.describe(frame),
+            ...place,
+            ...(fullName ? [fittedName(fullName, LONGEST_FULL_NAME)] : []),
+        ];
     }
 
     /** @param {MouseEvent} event @param {Frame | undefined} frame */
@@ -197,15 +232,21 @@ export class Flame {
     }
 
     /**
-     * Brings the frame near the top, to leave room for what is beneath it.
+     * The frame keeps its row, so that it stays under the pointer.
      * @param {Frame} frame
      */
     zoom(frame) {
-        this.zoomed = this.cursor = frame;
-        this.layOut();
-        this.window.scrollTop = (frame.depth - CALLERS_IN_VIEW) * ROW_HEIGHT;
-        if (this.model.recording.functions[frame.function].image)
-            this.model.choose({ function: frame.function });
+        const { model } = this;
+        const zoom = frame
+            .path()
+            .slice(1)
+            .map((step) => step.function);
+        this.cursor = frame;
+        model.choose(
+            model.recording.functions[frame.function].image
+                ? { zoom, function: frame.function, line: [] }
+                : { zoom },
+        );
     }
 
     /** @param {string} key @returns {Frame | undefined} */
@@ -222,7 +263,7 @@ export class Flame {
     /** @param {KeyboardEvent} event */
     press(event) {
         if (event.key === "Enter") this.zoom(this.cursor);
-        else if (event.key === "Escape") this.zoom(this.root);
+        else if (event.key === "Escape") this.model.choose({ zoom: [] });
         else if (event.key.startsWith("Arrow") && !event.altKey)
             this.cursor = this.neighbour(event.key) ?? this.cursor;
         else return;
@@ -233,7 +274,17 @@ export class Flame {
             top + ROW_HEIGHT - this.window.clientHeight,
             top,
         );
-        byId("flame-spoken").textContent = this.describe(this.cursor).join(". ");
+        this.describeCursor();
         this.draw();
+    }
+
+    /** Gives the keyboard what hovering gives the mouse. */
+    describeCursor() {
+        const { cursor } = this;
+        const { left, top } = this.window.getBoundingClientRect();
+        const x = this.rows[cursor.depth]?.find(({ frame }) => frame === cursor)?.x ?? 0;
+        const y = Math.max(0, cursor.depth * ROW_HEIGHT - this.window.scrollTop);
+        showTooltip({ clientX: left + x, clientY: top + y + ROW_HEIGHT / 3 }, this.describe(cursor));
+        byId("flame-spoken").textContent = this.describe(cursor).join(". ");
     }
 }

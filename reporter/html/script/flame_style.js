@@ -23,7 +23,9 @@ export class PlainStyle {
         const { event, recording } = this.model;
         const cost = `${costText(event, frame.weight)} ${event.isWall ? "of elapsed time" : event.isTime ? "of CPU time" : event.name}`;
         const basis = recording.simulated ? "simulated" : counted(frame.samples, "sample");
-        const lines = [`${percentText(frame.weight, frame.slice.weight)}: ${cost}, ${basis}`];
+        const lines = [
+            `${percentText(frame.weight, frame.slice.weight)}: ${cost}${event.isWall ? "" : `, ${basis}`}`,
+        ];
         if (!frame.inverted && frame.parent)
             lines.push(`${percentText(frame.own, frame.slice.weight)} in itself`);
         return lines;
@@ -35,7 +37,7 @@ export class PlainStyle {
         const kinds = new Set(
             slice.recording.functions.filter((_, id) => slice.functionTotal[id]).map(({ kind }) => kind),
         );
-        return ["program", "library", "kernel", "jit", "script", "wait", "unknown"]
+        return ["program", "library", "kernel", "jit", "script", "unknown"]
             .filter((kind) => kinds.has(kind))
             .map((kind) => [kind, kindColour(kind)]);
     }

@@ -1,7 +1,8 @@
 // A table of code with heat in its margin, in which long stretches without samples are folded away.
 
 import { element } from "./dom.js";
-import { counted, percentText } from "./wording.js";
+import { counted, countText, percentText } from "./wording.js";
+/** @import { Model } from "./model.js" */
 
 /**
  * @typedef {object} CodeLine
@@ -10,6 +11,7 @@ import { counted, percentText } from "./wording.js";
  * @property {string} [keyword] What comes before the text, and stands out.
  * @property {string} [className]
  * @property {Count} [count]
+ * @property {number[]} [line] The file and the number of the source line that it is, or comes from.
  * @property {boolean} [pinned] Never folded.
  */
 
@@ -28,28 +30,44 @@ function heatOf(count, event) {
     return 0.6 * count.self[event] + 0.4 * count.total[event];
 }
 
-/** @param {Count[]} counts @param {number} event @param {number} whole @returns {Scale} */
-export function scaleOf(counts, event, whole) {
+/** @param {Count[]} counts @param {Model} model @returns {Scale} */
+export function scaleOf(counts, model) {
+    const event = model.eventId;
     return {
         event,
-        whole,
+        whole: model.event.weight,
         peak: counts.reduce((peak, count) => Math.max(peak, heatOf(count, event)), 0),
         showsTotal: counts.some((count) => count.total[event] !== count.self[event]),
     };
 }
 
+/**
+ * A share, and the samples that it rests on.
+ * @param {number} weight
+ * @param {number} samples
+ * @param {number} whole
+ */
+function amountCells(weight, samples, whole) {
+    return [
+        element("td", "count", weight ? percentText(weight, whole) : ""),
+        element("td", "samples", weight ? countText(samples) : ""),
+    ];
+}
+
 /** @param {CodeLine} line @param {Scale} scale */
-function codeRow({ place, text, keyword, className = "", count }, { event, whole, peak, showsTotal }) {
-    const weights = showsTotal ? [count?.self[event], count?.total[event]] : [count?.self[event]];
+function codeRow({ place, text, keyword, className = "", count, line }, { event, whole, peak, showsTotal }) {
     const row = element(
         "tr",
         className,
-        ...weights.map((weight) => element("td", "count", weight ? percentText(weight, whole) : "")),
+        ...amountCells(count?.self[event] ?? 0, count?.selfSamples[event] ?? 0, whole),
+        ...(showsTotal ? amountCells(count?.total[event] ?? 0, count?.totalSamples[event] ?? 0, whole) : []),
         element("td", "place", place),
         element("td", "text", keyword ? element("b", "", keyword) : "", text),
     );
+    if (line && line[0] >= 0 && line[1]) row.dataset.line = line.join(".");
     const heat = count ? heatOf(count, event) : 0;
     if (heat) row.style.setProperty("--part", (0.1 + (0.9 * heat) / peak).toFixed(3));
+    row.classList.toggle("counted", heat > 0);
     row.classList.toggle("hottest", heat > 0 && heat === peak);
     return row;
 }
@@ -66,10 +84,12 @@ function foldRow(lines, scale) {
     const button = element("button", "unfold", `Show ${counted(lines.length, "line")} without samples`);
     const cell = element("td", "", button);
     const row = element("tr", "", cell);
-    cell.colSpan = 4;
+    cell.colSpan = 6;
+    row.dataset.holds = [...new Set(lines.map(({ line }) => line?.join(".")))].join(" ");
+    row.addEventListener("unfold", () => row.replaceWith(codeRows(lines, scale)));
     button.addEventListener("click", () => {
         /** @type {HTMLElement | null} */ (row.closest("[tabindex]"))?.focus({ preventScroll: true });
-        row.replaceWith(codeRows(lines, scale));
+        row.dispatchEvent(new Event("unfold"));
     });
     return row;
 }
@@ -92,11 +112,13 @@ export function listingTable(lines, scale, placeTitle, textTitle) {
                 : foldRow(stretch, scale),
         );
     }
-    const titles = [...(scale.showsTotal ? ["Self", "Total"] : ["Self"]), placeTitle];
+    const titles = (scale.showsTotal ? ["Self", "Total"] : ["Self"]).map((title) => element("th", "", title));
+    for (const title of titles) title.colSpan = 2;
     const head = element(
         "tr",
         "",
-        ...titles.map((title) => element("th", "", title)),
+        ...titles,
+        element("th", "", placeTitle),
         element("th", "text", textTitle),
     );
     return element("table", "", element("thead", "", head), body);

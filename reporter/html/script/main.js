@@ -1,28 +1,36 @@
 // Starts the page. The build joins the modules by dropping their import lines, so each import is one line
 // and top-level names are distinct.
 
-import { startCode } from "./code.js";
+import { startAddress } from "./address.js";
+import { CodeView } from "./code.js";
 import { byId } from "./dom.js";
 import { Flame } from "./flame.js";
+import { loadData } from "./loading.js";
 import { Model } from "./model.js";
+import { startSelection } from "./selection.js";
 import { startSummary, startTheme } from "./summary.js";
-import { FunctionTable } from "./table.js";
+import { HotTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 
-function startPage() {
-    const model = new Model(JSON.parse(byId("data").textContent));
+/** @param {Model} model */
+function startPage(model) {
     startTheme(model);
+    startAddress(model);
     startSummary(model);
-    const [first] = new FunctionTable(model).rows;
-    if (first) model.choose({ side: first.side, function: first.id });
+    const [first] = new HotTable(model).rows;
+    if (model.comparison && first && model.chosen.function === null)
+        model.choose({ side: first.side, function: first.id });
 
     // A verdict is about whole runs, and a simulation has no clock.
     const hasTime = !model.comparison && !model.recording.simulated && model.recording.series.length > 0;
     byId("timeline").hidden = !hasTime;
-    if (hasTime) new Timeline(model);
+    if (hasTime) {
+        new Timeline(model);
+        startSelection(model);
+    }
     new Flame(model);
-    startCode(model);
+    new CodeView(model);
     document.body.dataset.ready = "";
 }
 
-startPage();
+startPage(new Model(await loadData()));

@@ -39,7 +39,8 @@ export function kindColour(kind, shade = 0.5) {
  * The kind gives the hue and the name the shade, so a function looks the same everywhere.
  * @param {RecordedFunction} known
  */
-export function functionColour({ name, kind }) {
+export function functionColour({ name, kind, state }) {
+    if (state) return themed(`state-${state}`);
     let hash = 0;
     for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x9e3779b1);
     return kindColour(kind, (hash >>> 24) / 255);

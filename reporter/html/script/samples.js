@@ -3,8 +3,11 @@
 /**
  * @typedef {object} SampleFilter
  * @property {number} event
- * @property {[number, number] | null} range The first time step, and one past the last.
- * @property {number | null} track
+ * @property {boolean} own Whether each stack is shortened to its innermost frame of the user's own code.
+ * @property {number[]} [range] The first time step, and one past the last.
+ * @property {string} [state]
+ * @property {number | null} [focus]
+ * @property {(track: number) => boolean} [takesTrack]
  */
 
 /** The call tree, in preorder: a node's descendants follow it, up to its end. */
@@ -19,6 +22,9 @@ export class Tree {
         /** Whether no caller is the same function: counting only these counts recursion once. */
         this.outermost = new Uint8Array(this.size);
 
+        /** The nearest of a node and its callers that is the user's own code, or 0. */
+        this.ownCallers = new Int32Array(this.size);
+
         const open = new Int32Array(recording.functions.length);
         let top = -1;
         for (let node = 0; node < this.size; node++) {
@@ -29,6 +35,10 @@ export class Tree {
             this.parents[node] = top;
             this.functions[node] = frames[node] >> 1;
             this.outermost[node] = Number(open[this.functions[node]]++ === 0);
+            if (node)
+                this.ownCallers[node] = recording.functions[frames[node] >> 1].own
+                    ? node
+                    : this.ownCallers[top];
             top = node;
         }
     }
@@ -53,19 +63,35 @@ export function entryWeight(series, entry) {
         : series.weights[entry];
 }
 
+/**
+ * Marks the nodes whose stacks the focus and the state take.
+ * @param {Recording} recording
+ * @param {Tree} tree
+ * @param {SampleFilter} filter
+ */
+function takenNodes({ functions }, tree, { focus = null, state }) {
+    const takes = focus === null ? new Uint8Array(tree.size).fill(1) : tree.beneath((id) => id === focus);
+    if (!state) return takes;
+    return takes.map((taken, node) =>
+        (functions[tree.functions[node]].state ?? "running") === state ? taken : 0,
+    );
+}
+
 /** Self is what ended there, and total what passed through. Both are weights. */
 export class Slice {
     /** @param {Recording} recording @param {Tree} tree @param {SampleFilter} filter */
     constructor(recording, tree, filter) {
         this.recording = recording;
         this.tree = tree;
+        /** Where the stacks really ended, whatever they are charged to. */
+        this.ended = new Float64Array(tree.size);
         this.self = new Float64Array(tree.size);
         this.selfSamples = new Float64Array(tree.size);
         this.squares = 0;
+        const takes = takenNodes(recording, tree, filter);
         for (const series of recording.series) {
-            if (series.event === filter.event && (filter.track ?? series.track) === series.track) {
-                this.add(series, filter.range ?? [0, Infinity]);
-            }
+            if (series.event === filter.event && (filter.takesTrack?.(series.track) ?? true))
+                this.add(series, filter, takes);
         }
 
         this.total = this.self.slice();
@@ -83,18 +109,50 @@ export class Slice {
         }
         this.weight = this.total[0];
         this.samples = this.totalSamples[0];
+        /** A thinned tree lacks some callers, so the totals that follow from it are lower bounds. */
+        this.hasExactTotals = !recording.isThinned || !(filter.own || filter.takesTrack);
+        if (this.hasExactTotals)
+            recording.functions.forEach(
+                ({ totals }, id) =>
+                    (this.functionTotal[id] = totals?.[filter.event] ?? this.functionTotal[id]),
+            );
+        this.hottest = this.findHottest();
     }
 
-    /** @param {Series} series @param {[number, number]} range */
-    add(series, [from, to]) {
+    /** @param {Series} series @param {SampleFilter} filter @param {Uint8Array} takes */
+    add(series, { range, own }, takes) {
+        const [from = 0, to = Infinity] = range ?? [];
         series.steps.forEach((step, slot) => {
             if (step < from || step >= to) return;
-            this.squares += series.squares[slot];
+            let [taken, all] = [0, 0];
             for (let entry = slot ? series.ends[slot - 1] : 0; entry < series.ends[slot]; entry++) {
-                this.self[series.nodes[entry]] += entryWeight(series, entry);
-                this.selfSamples[series.nodes[entry]] += series.samples[entry];
+                const [node, weight] = [series.nodes[entry], entryWeight(series, entry)];
+                all += weight;
+                if (!takes[node]) continue;
+                const charged = (own && this.tree.ownCallers[node]) || node;
+                taken += weight;
+                this.ended[node] += weight;
+                this.self[charged] += weight;
+                this.selfSamples[charged] += series.samples[entry];
             }
+            if (taken) this.squares += (series.squares[slot] * taken) / all;
         });
+    }
+
+    /**
+     * The function with the most cost of its own; null if there is none. A wait has no code, so its caller
+     * stands in.
+     */
+    findHottest() {
+        const { functions } = this.recording;
+        const costs = new Float64Array(functions.length);
+        this.self.forEach((weight, node) => {
+            const isWait = functions[this.tree.functions[node]].kind === "wait";
+            const caller = this.tree.ownCallers[node] || this.tree.parents[node];
+            costs[this.tree.functions[isWait && caller > 0 ? caller : node]] += weight;
+        });
+        const most = costs.reduce((best, cost) => Math.max(best, cost), 0);
+        return most ? costs.indexOf(most) : null;
     }
 
     /**

@@ -1,7 +1,7 @@
 // The header: what was recorded, what limits trust in it, and the page's controls.
 
 import { byId, element, makeSwitch } from "./dom.js";
-import { costText, countText, growthText, timeText } from "./wording.js";
+import { costText, countText, growthText, intervalText, timeText } from "./wording.js";
 /** @import { Model } from "./model.js" */
 
 /** @typedef {[label: string, value: string, className?: string]} Fact */
@@ -13,14 +13,24 @@ const NOISE_NAMES = {
     none: "none: simulated",
 };
 
+const THINNED_NOTE =
+    "To stay small, this page merges the thinnest stacks into [too thin to show]. Focus and My code do not see " +
+    "into that. For all of them, make a page of less, as with --focus or time:";
+
 /** @param {Model} model @returns {Fact[]} */
 function recordingFacts({ recording, event }) {
     /** @type {Fact[]} */
-    const facts = [[event.isWall ? "Elapsed time of threads" : event.isTime ? "CPU time sampled" : event.name, costText(event, event.weight)]];
+    const facts = [
+        [
+            event.isWall ? "Elapsed time of threads" : event.isTime ? "CPU time sampled" : event.name,
+            costText(event, event.weight),
+        ],
+    ];
     if (recording.simulated) {
         facts.push(["Counts", "simulated", "unsure"]);
     } else {
-        facts.push(["Samples", countText(event.samples)], ["Elapsed", timeText(recording.wallUs * 1000)]);
+        if (!event.isWall) facts.push(["Samples", countText(event.samples)]);
+        facts.push(["Elapsed", timeText(recording.wallUs * 1000)]);
     }
     facts.push(["Threads", countText(recording.tracks.length)]);
     if (recording.runs > 1) facts.push(["Runs", countText(recording.runs)]);
@@ -38,6 +48,7 @@ function comparisonFacts({ recordings, event, chosen }, comparison) {
         [`Old, ${unit}`, costText(event, total.old)],
         [`New, ${unit}`, costText(event, total.new)],
         ["Change", growthText(total), total.verdict],
+        ["Interval", intervalText(total) || "none"],
         ["Verdict", total.verdict, total.verdict],
         ["Runs", recordings.map((recording) => recording.runs).join(" and ")],
         ["Noise measured", NOISE_NAMES[comparison.noise]],
@@ -48,7 +59,11 @@ function comparisonFacts({ recordings, event, chosen }, comparison) {
 function showFacts(model) {
     const facts = model.comparison ? comparisonFacts(model, model.comparison) : recordingFacts(model);
     byId("subject").textContent = byId("subject").title = model.recording.subject;
-    byId("heading").replaceChildren(...model.recording.heading.map((line) => element("div", "", line)));
+    const isOfEvent = (/** @type {string} */ line) =>
+        !line.startsWith("Counted ") || line.startsWith(`Counted ${model.event.name} `);
+    byId("heading").replaceChildren(
+        ...model.recording.heading.filter(isOfEvent).map((line) => element("div", "", line)),
+    );
     byId("facts").replaceChildren(
         ...facts.map(([label, value, className = ""]) =>
             element("div", "", element("dt", "", label), element("dd", className, value)),
@@ -65,6 +80,7 @@ function showNotes({ recordings, comparison }) {
         const prefix = comparison ? ["Old: ", "New: "][side] : "";
         for (const warning of recording.warnings) add("warning", prefix + warning);
         for (const notice of recording.notices) add("", prefix + notice);
+        if (recording.isThinned) add("", prefix + THINNED_NOTE);
     });
 }
 
@@ -83,7 +99,8 @@ export function startTheme(model) {
 /** @param {Model} model */
 function startSearch(model) {
     const field = /** @type {HTMLInputElement} */ (byId("search"));
-    field.addEventListener("input", () => model.choose({ query: field.value }));
+    field.addEventListener("input", () => model.choose({ search: field.value }));
+    model.listen(["search"], () => (field.value = model.chosen.search));
     addEventListener("keydown", (event) => {
         if (event.key !== "/" || event.target === field) return;
         event.preventDefault();
@@ -93,15 +110,26 @@ function startSearch(model) {
 }
 
 /** @param {Model} model */
+function startOwn(model) {
+    const button = byId("own");
+    const { hasStacks, functions } = model.recording;
+    button.hidden = Boolean(model.comparison) || !hasStacks || !functions.some(({ own }) => own);
+    button.addEventListener("click", () => model.choose({ own: !model.chosen.own }));
+    model.listen(["own"], () => (button.ariaPressed = String(model.chosen.own)));
+}
+
+/** @param {Model} model */
 export function startSummary(model) {
     const events = /** @type {HTMLSelectElement} */ (byId("event"));
     events.append(...model.recording.events.map((event) => element("option", "", event.name)));
     events.hidden = events.length < 2;
     events.addEventListener("change", () => model.choose({ event: events.selectedIndex }));
+    model.listen(["event"], () => (events.selectedIndex = model.chosen.event));
     const showSide = makeSwitch("sides", (side) => model.chooseSide(side));
     byId("sides").hidden = !model.comparison;
     model.listen(["side"], () => showSide(model.chosen.side));
     model.listen(["side", "event"], () => showFacts(model));
     showNotes(model);
     startSearch(model);
+    startOwn(model);
 }

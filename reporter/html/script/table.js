@@ -1,15 +1,16 @@
-// The table of functions: sorts, filters, and chooses the function whose code is shown.
+// The table of functions or lines: sorts, filters, and chooses the code that is shown.
 
 import { comparisonSheet, profileSheet } from "./columns.js";
-import { byId, element } from "./dom.js";
-import { SCOPE_CHOICES } from "./model.js";
-import { counted, countText } from "./wording.js";
+import { byId, element, makeSwitch } from "./dom.js";
+import { lineSheet } from "./line_sheet.js";
+import { FUNCTION_CHOICES, SUM_CHOICES } from "./model.js";
+import { countText } from "./wording.js";
 /** @import { Column, Row } from "./columns.js" */
 /** @import { Model } from "./model.js" */
 
 const ROWS_AT_A_TIME = 200;
 
-export class FunctionTable {
+export class HotTable {
     /** @param {Model} model */
     constructor(model) {
         this.model = model;
@@ -19,29 +20,51 @@ export class FunctionTable {
         this.rows = [];
         /** @type {Column[]} */
         this.columns = [];
-        this.order = { title: "", descending: true };
+        /** The page has elements for only some of the rows, from this one on. */
+        this.first = 0;
 
-        model.listen([...SCOPE_CHOICES, "query", "dark"], () => this.rebuild());
-        model.listen(["function"], () => this.markChosen());
-        byId("more-functions").addEventListener("click", () => this.showMore());
+        const showKind = makeSwitch("list-kind", (value) =>
+            model.choose({ lines: value === 1, sort: "", ascending: false }),
+        );
+        /** @type {HTMLElement} */ (byId("list-kind").lastElementChild).hidden = Boolean(model.comparison);
+        model.listen(["lines"], () => showKind(Number(model.chosen.lines)));
+        model.listen([...SUM_CHOICES, "search", "lines", "sort", "ascending", "dark"], () => this.rebuild());
+        model.listen([...FUNCTION_CHOICES, "line"], () => this.showChosen());
+        byId("more-functions").addEventListener("click", () =>
+            this.show(this.first, this.end + ROWS_AT_A_TIME),
+        );
+        byId("earlier-functions").addEventListener("click", () =>
+            this.show(this.first - ROWS_AT_A_TIME, this.end),
+        );
         this.body.addEventListener("click", (event) => {
             const line = /** @type {Element} */ (event.target).closest("tr");
-            if (line) this.choose(line.sectionRowIndex);
+            if (line) this.choose(this.first + line.sectionRowIndex);
         });
         this.body.addEventListener("keydown", (event) => this.press(event));
     }
 
+    get end() {
+        return this.first + this.body.rows.length;
+    }
+
+    get sorter() {
+        return this.columns.find((column) => column.title === this.model.chosen.sort) ?? this.columns[0];
+    }
+
+    sheet() {
+        const { model } = this;
+        if (model.comparison) return comparisonSheet(model, model.comparison);
+        return model.chosen.lines ? lineSheet(model) : profileSheet(model);
+    }
+
     rebuild() {
         const { model } = this;
-        const { rows, columns } = model.comparison
-            ? comparisonSheet(model, model.comparison)
-            : profileSheet(model);
-        const sorter = columns.find((column) => column.title === this.order.title) ?? columns[0];
-        if (sorter.title !== this.order.title) this.order = { title: sorter.title, descending: true };
-        const sign = this.order.descending ? -1 : 1;
+        const { rows, columns } = this.sheet();
         this.columns = columns;
+        const { sorter } = this;
+        const sign = model.chosen.ascending ? 1 : -1;
         this.rows = rows
-            .filter((row) => model.matches(row.function.name))
+            .filter((row) => model.matches(row.id, row.side))
             .map((row) => ({ row, key: sorter.key(row) }))
             .sort(
                 (a, b) =>
@@ -50,14 +73,15 @@ export class FunctionTable {
             )
             .map(({ row }) => row);
 
-        byId("function-count").textContent = model.chosen.query
-            ? `${countText(this.rows.length)} of ${countText(rows.length)} match`
-            : countText(rows.length);
+        const count = `${model.isSearching ? `${countText(this.rows.length)} of ` : ""}${countText(rows.length)}`;
+        const scope = model.chosen.lines && model.isNarrowed ? ", over the whole recording" : "";
+        byId("function-count").textContent = `${count}${model.isSearching ? " match" : ""}${scope}`;
         this.table.tHead?.replaceChildren(
             element("tr", "", ...columns.map((column) => this.heading(column))),
         );
-        this.body.replaceChildren();
-        this.showMore();
+        this.show(0, ROWS_AT_A_TIME);
+        byId("list").scrollTop = 0;
+        this.showChosen();
     }
 
     /**
@@ -65,52 +89,74 @@ export class FunctionTable {
      * @param {Column} column
      */
     heading(column) {
+        const { model } = this;
         const button = element("button", "", column.title);
         const cell = element("th", column.className ?? "", button);
-        const isSorter = column.title === this.order.title;
-        if (isSorter) cell.ariaSort = this.order.descending ? "descending" : "ascending";
+        const isSorter = column === this.sorter;
+        if (isSorter) cell.ariaSort = model.chosen.ascending ? "ascending" : "descending";
         button.title = column.help ?? "";
         button.addEventListener("click", () => {
-            const isNumber = this.rows.length === 0 || typeof column.key(this.rows[0]) === "number";
-            this.order = { title: column.title, descending: isSorter ? !this.order.descending : isNumber };
-            this.rebuild();
-            this.table.querySelectorAll("button")[cell.cellIndex].focus({ preventScroll: true });
+            const index = cell.cellIndex;
+            const isText = this.rows.length > 0 && typeof column.key(this.rows[0]) === "string";
+            model.choose({ sort: column.title, ascending: isSorter ? !model.chosen.ascending : isText });
+            this.table.querySelectorAll("button")[index].focus({ preventScroll: true });
         });
         return cell;
     }
 
-    showMore() {
-        const shown = this.body.rows.length;
-        for (const row of this.rows.slice(shown, shown + ROWS_AT_A_TIME)) {
+    /** @param {number} from @param {number} to */
+    show(from, to) {
+        this.first = Math.max(0, from);
+        this.body.replaceChildren();
+        for (const row of this.rows.slice(this.first, to)) {
             const line = this.body.insertRow();
             for (const column of this.columns)
                 column.fill(row, line.appendChild(element("td", column.className ?? "")));
         }
-        const left = this.rows.length - this.body.rows.length;
-        byId("more-functions").hidden = left === 0;
-        byId("more-functions").textContent = `Show more: ${counted(left, "function")} left`;
+        byId("earlier-functions").hidden = this.first === 0;
+        byId("earlier-functions").textContent = `Show earlier rows: ${countText(this.first)} above`;
+        byId("more-functions").hidden = this.end === this.rows.length;
+        byId("more-functions").textContent = `Show more: ${countText(this.rows.length - this.end)} left`;
         this.markChosen();
+    }
+
+    chosenIndex() {
+        const { chosen, function: open } = this.model;
+        const isChosen = (/** @type {Row} */ { side, id, line }) =>
+            side === chosen.side && id === open && (!line || String(line) === String(chosen.line));
+        return this.rows.findIndex(isChosen);
     }
 
     /** The chosen row, or else the first, is the table's one stop for the Tab key. */
     markChosen() {
-        const { chosen } = this.model;
-        const index = this.rows.findIndex((row) => row.side === chosen.side && row.id === chosen.function);
-        const stop = this.body.rows[index] ?? this.body.rows[0];
+        const chosenLine = this.body.rows[this.chosenIndex() - this.first];
         for (const line of [...this.body.rows]) {
-            line.ariaSelected = String(line.sectionRowIndex === index);
-            line.tabIndex = line === stop ? 0 : -1;
+            line.ariaSelected = String(line === chosenLine);
+            line.tabIndex = line === (chosenLine ?? this.body.rows[0]) ? 0 : -1;
         }
+    }
+
+    /** Scrolls the table, and never the page, to a row that the reader has chosen. */
+    showChosen() {
+        const index = this.model.chosen.function === null ? -1 : this.chosenIndex();
+        if (index >= 0 && (index < this.first || index >= this.end))
+            this.show(index - ROWS_AT_A_TIME / 2, index + ROWS_AT_A_TIME / 2);
+        this.markChosen();
+        if (index < 0) return;
+        const list = byId("list");
+        const row = this.body.rows[index - this.first].getBoundingClientRect();
+        const top = row.top - list.getBoundingClientRect().top;
+        if (top < row.height || top + row.height > list.clientHeight)
+            list.scrollTop += top - list.clientHeight / 2;
     }
 
     /** @param {number} index */
     choose(index) {
         const row = this.rows[index];
         if (!row) return;
-        this.model.choose({ side: row.side, function: row.id });
-        while (this.body.rows.length <= index) this.showMore();
-        this.body.rows[index].focus({ preventScroll: true });
-        this.body.rows[index].scrollIntoView({ block: "nearest", inline: "nearest" });
+        const zoom = row.side === this.model.chosen.side ? this.model.chosen.zoom : [];
+        this.model.choose({ side: row.side, function: row.id, line: row.line ?? [], zoom });
+        this.body.rows[this.chosenIndex() - this.first]?.focus({ preventScroll: true });
     }
 
     /** @param {KeyboardEvent} event */
@@ -118,6 +164,6 @@ export class FunctionTable {
         const stride = { ArrowUp: -1, ArrowDown: 1, Enter: 0, " ": 0 }[event.key];
         if (stride === undefined) return;
         event.preventDefault();
-        this.choose(/** @type {HTMLTableRowElement} */ (event.target).sectionRowIndex + stride);
+        this.choose(this.first + /** @type {HTMLTableRowElement} */ (event.target).sectionRowIndex + stride);
     }
 }

@@ -1,29 +1,17 @@
-// A lane of activity for each thread. Dragging selects a range of time, and a lane's name selects its thread.
+// A lane of activity for each thread. Dragging selects a range of time, and lanes' names select threads.
 
-import { byId, clamp, element, freshCanvas, swatch } from "./dom.js";
-import { SCOPE_CHOICES } from "./model.js";
+import { byId, clamp, clippedName, element, freshCanvas, makeToolbar, showTooltip, swatch } from "./dom.js";
+import { barsOf, lanesOf, nodeStates, STATES, sumOf } from "./lanes.js";
+import { FUNCTION_CHOICES } from "./model.js";
 import { themed } from "./palette.js";
-import { entryWeight } from "./samples.js";
 import { counted, momentText, percentText } from "./wording.js";
+/** @import { Lane } from "./lanes.js" */
 /** @import { Model } from "./model.js" */
 
-/**
- * @typedef {object} Lane
- * @property {number | null} track Null for the threads that share the last lane.
- * @property {Series[]} series
- * @property {number} weight
- */
-
-const MOST_LANES = 100;
 const AXIS_HEIGHT = 18;
 const TICK_SPACING = 90;
 /** Narrower bars would show the beat between the sampling rate and the time step. */
 const SAMPLES_PER_BAR = 12;
-
-/** @param {number[]} numbers */
-function sumOf(numbers) {
-    return numbers.reduce((sum, number) => sum + number, 0);
-}
 
 export class Timeline {
     /** @param {Model} model */
@@ -37,9 +25,9 @@ export class Timeline {
         /** Where a drag started, in pixels. @type {number | null} */
         this.anchor = null;
 
-        model.listen(["event"], () => this.makeLanes());
-        model.listen(["event", "function", "track", "dark"], () => this.draw());
-        model.listen(SCOPE_CHOICES, () => this.showSelection());
+        model.listen(["event", "process"], () => this.makeLanes());
+        model.listen([...FUNCTION_CHOICES, "threads", "process", "state", "dark"], () => this.draw());
+        model.listen(["range"], () => this.showRange(model.chosen.range));
         new ResizeObserver(() => this.draw()).observe(this.area);
         this.area.addEventListener("pointerdown", (event) => {
             if (event.button !== 0) return;
@@ -50,35 +38,19 @@ export class Timeline {
         this.area.addEventListener("pointerup", (event) => this.drag(event, true));
         this.area.addEventListener("pointercancel", () => {
             this.anchor = null;
-            this.showSelection();
+            this.showRange(model.chosen.range);
         });
         this.area.addEventListener("keydown", (event) => this.press(event));
-        byId("clear-selection").addEventListener("click", () => {
-            model.choose({ range: null, track: null });
-            this.area.focus({ preventScroll: true });
-        });
     }
 
     makeLanes() {
-        const { recording, eventId } = this.model;
-        this.lanes = recording.series
-            .filter((series) => series.event === eventId)
-            .map((series) => ({
-                track: series.track,
-                series: [series],
-                weight: sumOf(series.nodes.map((_, entry) => entryWeight(series, entry))),
-            }))
-            .sort((a, b) => b.weight - a.weight);
-        if (this.lanes.length > MOST_LANES) {
-            const rest = this.lanes.splice(MOST_LANES - 1);
-            const weight = sumOf(rest.map((lane) => lane.weight));
-            this.lanes.push({ track: null, series: rest.flatMap((lane) => lane.series), weight });
-        }
+        this.lanes = lanesOf(this.model);
         this.laneHeight = this.lanes.length > 2 ? 22 : 34;
         const names = byId("lane-names");
         names.style.setProperty("--lane-height", `${this.laneHeight}px`);
         names.style.setProperty("--axis-height", `${AXIS_HEIGHT}px`);
         names.replaceChildren(...this.lanes.map((lane) => this.laneName(lane)));
+        makeToolbar(names);
     }
 
     /** @param {Lane} lane */
@@ -92,34 +64,38 @@ export class Timeline {
             element("span", "clipped", name),
             element("span", "hint", String(tid)),
         );
-        button.title = `Thread ${tid} of ${process} (${pid}): ${percentText(weight, model.event.weight)}`;
-        button.addEventListener("click", () =>
-            model.choose({ track: model.chosen.track === track ? null : track }),
+        const figures = [
+            name,
+            `Thread ${tid} of ${process} (${pid}): ${percentText(weight, model.event.weight)}`,
+        ];
+        for (const type of ["mouseenter", "focus", "mouseleave", "blur"]) {
+            button.addEventListener(type, () => {
+                const { right, top } = button.getBoundingClientRect();
+                showTooltip(
+                    { clientX: right, clientY: top },
+                    type === "mouseenter" || type === "focus" ? figures : [],
+                );
+            });
+        }
+        button.addEventListener("click", (event) =>
+            this.chooseThread(track, event.ctrlKey || event.metaKey || event.shiftKey),
         );
+        button.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
+        button.addEventListener("keydown", (event) => {
+            if (event.key !== " ") return;
+            event.preventDefault();
+            this.chooseThread(track, true);
+        });
         return button;
     }
 
-    /**
-     * Weight per step in each bar: all of it, and that of the marked nodes.
-     * @param {Lane} lane
-     * @param {number} span
-     * @param {Uint8Array} marks
-     */
-    bars(lane, span, marks) {
-        const all = new Float64Array(Math.ceil(this.steps / span));
-        const marked = all.slice();
-        for (const series of lane.series) {
-            series.steps.forEach((step, slot) => {
-                const bar = Math.floor(step / span);
-                const steps = Math.min(span, this.steps - bar * span);
-                for (let entry = slot ? series.ends[slot - 1] : 0; entry < series.ends[slot]; entry++) {
-                    const weight = entryWeight(series, entry) / steps;
-                    all[bar] += weight;
-                    if (marks[series.nodes[entry]]) marked[bar] += weight;
-                }
-            });
-        }
-        return { all, marked };
+    /** @param {number} track @param {boolean} keepsOthers */
+    chooseThread(track, keepsOthers) {
+        const { threads } = this.model.chosen;
+        const others = threads.filter((each) => each !== track);
+        if (keepsOthers)
+            this.model.choose({ threads: threads.includes(track) ? others : [...others, track] });
+        else this.model.choose({ threads: String(threads) === String(track) ? [] : [track] });
     }
 
     /** How many time steps make a bar. */
@@ -131,8 +107,17 @@ export class Timeline {
         return clamp(span, 1, Math.ceil(this.steps / 40));
     }
 
+    /** What a bar stacks, from below: the states of elapsed time, or else the open function and the rest. */
+    layers() {
+        const { trees, event, function: open } = this.model;
+        if (event.isWall)
+            return { groups: nodeStates(this.model), colours: STATES.map((state) => `state-${state}`) };
+        const groups = trees[0].beneath((id) => id === open).map((mark) => 1 - mark);
+        return { groups, colours: ["activity-chosen", "activity"] };
+    }
+
     draw() {
-        const { chosen, recording, trees } = this.model;
+        const { model } = this;
         const width = this.area.clientWidth;
         const context = freshCanvas(
             byId("lane-canvas"),
@@ -140,39 +125,64 @@ export class Timeline {
             AXIS_HEIGHT + this.lanes.length * this.laneHeight,
         );
         this.drawAxis(context, width);
-        const span = this.barSpan();
-        const marks = trees[0].beneath((id) => id === chosen.function);
-        const lanes = this.lanes.map((lane) => this.bars(lane, span, marks));
-        const peak = Math.max(...lanes.map(({ all }) => Math.max(...all)));
+        const axis = { steps: this.steps, span: model.event.isWall ? 1 : this.barSpan() };
+        const { groups, colours } = this.layers();
+        const lanes = this.lanes.map((lane) => barsOf(lane, axis, groups, colours.length));
+        const tops = lanes.map((layers) =>
+            Math.max(...layers[0].map((_, bar) => sumOf(layers.map((bars) => bars[bar])))),
+        );
         const edge = (/** @type {number} */ bar) =>
-            Math.round(Math.min(1, (bar * span) / this.steps) * width);
-        lanes.forEach(({ all, marked }, index) => {
+            Math.round(Math.min(1, (bar * axis.span) / this.steps) * width);
+        lanes.forEach((layers, index) => {
+            const { track } = this.lanes[index];
+            const isTaken = track === null ? model.chosen.threads.length === 0 : model.takesTrack(track);
             const floor = AXIS_HEIGHT + (index + 1) * this.laneHeight - 1;
-            context.globalAlpha = chosen.track === null || chosen.track === this.lanes[index].track ? 1 : 0.3;
+            const scale = (this.laneHeight - 4) / (model.event.isWall ? tops[index] : Math.max(...tops));
+            const heights = new Float64Array(layers[0].length);
             context.fillStyle = themed("rule");
             context.fillRect(0, floor, width, 1);
-            for (const [colour, weights] of Object.entries({ activity: all, "activity-chosen": marked })) {
-                context.fillStyle = themed(colour);
-                weights.forEach((weight, bar) => {
-                    const height = weight ? Math.max(1, (weight / peak) * (this.laneHeight - 4)) : 0;
+            layers.forEach((bars, layer) => {
+                const isOfState = !model.event.isWall || ["", STATES[layer]].includes(model.chosen.state);
+                context.globalAlpha = isTaken && isOfState ? 1 : 0.25;
+                context.fillStyle = themed(colours[layer]);
+                bars.forEach((weight, bar) => {
+                    const height = weight && !heights[bar] ? Math.max(1, weight * scale) : weight * scale;
                     const across = edge(bar + 1) - edge(bar);
-                    context.fillRect(edge(bar), floor - height, across > 4 ? across - 1 : across, height);
+                    heights[bar] += height;
+                    context.fillRect(
+                        edge(bar),
+                        floor - heights[bar],
+                        across > 4 && axis.span > 1 ? across - 1 : across,
+                        height,
+                    );
                 });
-            }
+            });
         });
-        const name = recording.functions[chosen.function ?? -1]?.name;
-        byId("timeline-key").replaceChildren(...(name ? [swatch(themed("activity-chosen")), name] : []));
+        this.showKey();
+    }
+
+    showKey() {
+        const { recording, event, chosen, function: open } = this.model;
+        const key =
+            open === null || event.isWall
+                ? []
+                : [swatch(themed("activity-chosen")), clippedName(recording.functions[open])];
+        byId("timeline-key").replaceChildren(...key);
+        [...byId("lane-names").querySelectorAll("button")].forEach((button, index) => {
+            button.ariaPressed = String(chosen.threads.some((track) => track === this.lanes[index].track));
+        });
     }
 
     /** @param {CanvasRenderingContext2D} context @param {number} width */
     drawAxis(context, width) {
-        const lengthUs = this.steps * this.model.recording.stepUs;
+        const { firstStepUs, stepUs } = this.model.recording;
+        const lengthUs = this.steps * stepUs;
         const leastUs = (lengthUs * TICK_SPACING) / Math.max(width, TICK_SPACING);
         const decade = 10 ** Math.floor(Math.log10(leastUs));
         const tickUs = decade * ([1, 2, 5].find((factor) => factor * decade >= leastUs) ?? 10);
         context.font = "11px system-ui, sans-serif";
-        for (let us = 0; us < lengthUs; us += tickUs) {
-            const x = Math.round((us / lengthUs) * width);
+        for (let us = Math.ceil(firstStepUs / tickUs) * tickUs; us < firstStepUs + lengthUs; us += tickUs) {
+            const x = Math.round(((us - firstStepUs) / lengthUs) * width);
             context.fillStyle = themed("rule");
             context.fillRect(x, 2, 1, AXIS_HEIGHT + this.lanes.length * this.laneHeight);
             context.fillStyle = themed("faint");
@@ -180,36 +190,13 @@ export class Timeline {
         }
     }
 
-    /** @param {[number, number] | null} range */
+    /** @param {number[]} range */
     showRange(range) {
         const box = byId("range");
-        box.hidden = !range;
-        if (!range) return;
+        box.hidden = range.length === 0;
+        if (box.hidden) return;
         box.style.left = `${(100 * range[0]) / this.steps}%`;
         box.style.width = `${(100 * (range[1] - range[0])) / this.steps}%`;
-    }
-
-    showSelection() {
-        const { chosen, recording, event } = this.model;
-        const slice = this.model.slice();
-        const parts = [];
-        if (chosen.track !== null) parts.push(`thread ${recording.tracks[chosen.track].tid}`);
-        if (chosen.range) {
-            parts.push(
-                chosen.range
-                    .map((step) => momentText(step * recording.stepUs, recording.stepUs))
-                    .join(" to "),
-            );
-        }
-        byId("selection").textContent = parts.length
-            ? `${parts.join(", ")}: ${counted(slice.samples, "sample")}, ${percentText(slice.weight, event.weight)} of all`
-            : "Drag to select a range";
-        byId("selection").classList.toggle("hint", parts.length === 0);
-        byId("clear-selection").hidden = parts.length === 0;
-        this.showRange(chosen.range);
-        [...byId("lane-names").querySelectorAll("button")].forEach((button, index) => {
-            button.ariaPressed = String(this.lanes[index].track === chosen.track);
-        });
     }
 
     /**
@@ -223,8 +210,7 @@ export class Timeline {
         const [from, to] = [this.anchor, event.clientX]
             .map((x) => clamp(Math.floor(((x - left) / width) * this.steps), 0, this.steps - 1))
             .sort((a, b) => a - b);
-        /** @type {[number, number] | null} */
-        const range = Math.abs(event.clientX - this.anchor) < 3 ? null : [from, to + 1];
+        const range = Math.abs(event.clientX - this.anchor) < 3 ? [] : [from, to + 1];
         this.showRange(range);
         if (!isDone) return;
         this.anchor = null;
@@ -234,11 +220,11 @@ export class Timeline {
     /** @param {KeyboardEvent} event */
     press(event) {
         const stride = Math.ceil(this.steps / 50) * ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0);
-        if (event.key === "Escape") this.model.choose({ range: null });
+        if (event.key === "Escape") this.model.choose({ range: [] });
         if (!stride || event.altKey) return;
         event.preventDefault();
         const { range } = this.model.chosen;
-        if (!range) {
+        if (range.length === 0) {
             this.model.choose({ range: [0, Math.ceil(this.steps / 10)] });
         } else if (event.shiftKey) {
             this.model.choose({ range: [range[0], clamp(range[1] + stride, range[0] + 1, this.steps)] });

@@ -17,10 +17,13 @@ interface Recording extends Code {
     hasStacks: boolean;
     events: RecordedEvent[];
     ratios: { title: string; numerator: number; denominator: number; factor: number }[];
-    functions: RecordedFunction[]; // the last two stand for a cut stack's callers and for the root
+    functions: RecordedFunction[]; // the last four are the stand-ins of page_tree.h
+    ownLines: OwnLine[];
+    isThinned: boolean;
     depths: number[]; // of each node of the call tree, in preorder
     frames: number[]; // of each node: twice its function, plus 1 if that is inlined there
     tracks: { name: string; process: string; pid: number; tid: number }[];
+    firstStepUs: number; // from the start of the recording
     stepUs: number;
     stepCount: number;
     series: Series[];
@@ -39,7 +42,11 @@ interface RecordedFunction {
     name: string;
     image: string;
     kind: string;
+    fullName?: string; // where the name is a short one
     inlined?: boolean;
+    own?: boolean;
+    state?: string; // of a thread whose stack ends here, unless it is running
+    totals?: number[]; // weights by event, on a thinned page
 }
 
 // One track's samples of one event: a slot for each time step that has some, with an entry for each stack.
@@ -66,11 +73,19 @@ interface Code {
     assemblyProblem: string | null;
 }
 
-// The weights, by event, of a line or an instruction.
+// The weights and samples, by event, of a line or an instruction.
 interface Count {
     at: number; // the line's number, or the instruction's index
     self: number[];
     total: number[];
+    selfSamples: number[];
+    totalSamples: number[];
+}
+
+// A line with what is charged to it.
+interface OwnLine extends Pick<Count, "at" | "self" | "selfSamples"> {
+    function: number;
+    file: number;
 }
 
 interface LineGroup {
@@ -101,6 +116,9 @@ interface Listing {
 interface Change {
     old: number;
     new: number;
+    low: number | null; // the interval of new / old
+    high: number | null;
+    lacksSamples?: boolean;
     verdict: "same" | "unsure" | "more" | "less" | "new" | "gone";
 }
 

@@ -1,4 +1,4 @@
-// Numbers as people read them.
+// Numbers and names as people read them.
 
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
@@ -51,7 +51,28 @@ export function percentText(part, whole) {
     return percent > 0 && percent < 0.005 ? "<0.01%" : `${percent.toFixed(2)}%`;
 }
 
-/** @param {Change} change */
+/** @param {string} path */
+export function baseName(path) {
+    return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * A long name loses its middle, since both ends tell it from others.
+ * @param {string} name
+ * @param {number} room
+ */
+export function fittedName(name, room) {
+    const tail = Math.floor(room * 0.6);
+    return name.length <= room ? name : `${name.slice(0, room - 1 - tail)}…${name.slice(-tail)}`;
+}
+
+/** The interval of a change, or nothing where it is not known. @param {Change} change */
+export function intervalText({ low, high }) {
+    if (low === null || high === null || low === high) return "";
+    return [low, high].map((ratio) => growthText({ old: 1, new: ratio })).join(" to ");
+}
+
+/** @param {{ old: number, new: number }} change */
 export function growthText(change) {
     if (change.old === change.new) return "0%";
     if (!change.old) return "";
