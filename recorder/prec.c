@@ -5,6 +5,7 @@
 #include "recorder/command/imported_run.h"
 #include "recorder/command/job.h"
 #include "recorder/host/machine.h"
+#include "recorder/images/runtime_flags.h"
 #include "recorder/simulate/simulation.h"
 #include "recorder/simulate/valgrind.h"
 #include "recorder/survey/survey.h"
@@ -80,6 +81,8 @@ static int record(const struct prec_settings *settings)
     struct prec_job job = {.settings = settings, .signals.fd = -1};
     CLEANUP(interner_free) struct interner texts = {0};
     struct simulated_selection selection;
+    if (settings->sets_runtime_flags)
+        runtime_flags_apply();
     describe(&job, &texts);
     struct error *error = signals_open(&job.signals);
     if (!error)

@@ -102,7 +102,8 @@ struct profile_file {
     bool edited; /* newer than the image */
 };
 
-/* Each image has one function called UNKNOWN_NAME for what has no name. */
+/* Code that has no name is an unknown function. That is called IMAGE+0xADDRESS where unwind tables give its
+ * bounds, and the rest of each image is one function called UNKNOWN_NAME. */
 struct profile_function {
     const char *name;
     uint32_t image;

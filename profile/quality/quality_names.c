@@ -1,6 +1,7 @@
 #include "profile/quality/quality_names.h"
 
 #include "base/text.h"
+#include "profile/quality/jit_advice.h"
 #include "profile/sums/shares.h"
 
 /* A system-wide recording has a long tail of images, each with something to complain of. */
@@ -15,9 +16,6 @@ static const char *explain_unnamed(const struct profile_image *image, bool has_d
     case IMAGE_KERNEL:
     case IMAGE_MODULE:
         return "the kernel's names could not be read. Record as root, or record or import with -k VMLINUX";
-    case IMAGE_JIT:
-        return "it was made at run time. Have the JIT write /tmp/perf-PID.map, as node --perf-basic-prof "
-               "does";
     case IMAGE_UNMAPPED:
         return "the addresses were in no known mapping";
     case IMAGE_VDSO:
@@ -26,6 +24,7 @@ static const char *explain_unnamed(const struct profile_image *image, bool has_d
     case IMAGE_WAIT:
         return "the recording ended before their names were written";
     case IMAGE_FILE:
+    case IMAGE_JIT:
     case IMAGE_KIND_COUNT:
         break;
     }
@@ -38,12 +37,14 @@ static void check_image(struct quality *quality, const struct profile *profile,
                         const struct profile_image *image, double percent, double unnamed_percent)
 {
     const bool has_debug_info = image->binary && binary_has_debug_info(image->binary);
+    AUTO_FREE char *advice =
+        image->record.kind == IMAGE_JIT && unnamed_percent >= NOTABLE_PERCENT ? jit_advice(profile) : NULL;
     if (image->missing && (percent >= NOTABLE_PERCENT || !image->is_system))
         quality_add(&quality->warnings, "%.1f%% of the samples, in %s, have no names: %s", percent,
                     image->name, image->missing);
     else if (unnamed_percent >= NOTABLE_PERCENT)
         quality_add(&quality->warnings, "%.1f%% of the samples, in %s, have no names: %s", unnamed_percent,
-                    image->name, explain_unnamed(image, has_debug_info));
+                    image->name, advice ? advice : explain_unnamed(image, has_debug_info));
     else if (image->binary && !has_debug_info && percent >= NOTABLE_PERCENT &&
              image_traits(&image->record)->is_file && profile_needs_dwarf(profile, image))
         quality_add(&quality->warnings,

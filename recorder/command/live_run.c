@@ -86,8 +86,11 @@ static struct error *open_sampler(struct live_run *run, text_vector *notices, st
                                       .is_stack_size_chosen = settings->stack_size,
                                       .also_open = settings->wall ? wall_source_also_open : NULL,
                                       .context = run->source};
+    if (record->stacks == STACKS_FRAME_POINTERS && unwinder_register_mask())
+        request.stack_size = UNWINDER_STACK_TOP_BYTES;
     TRY(sampler_open(&request, run->pipeline, notices, source));
-    record->stack_size = request.stack_size;
+    if (record->stacks == STACKS_DWARF)
+        record->stack_size = request.stack_size;
     return NULL;
 }
 

@@ -68,6 +68,8 @@ static const struct option_row sampling_rows[] = {
     {0, "stack-size", "SIZE", "how much of the stack -g looks at, up to 64K. Default: 32K", set_stack_size,
      FIELD(stack_size)},
     {0, "native", NULL, "leave Python's own functions out of the stacks", option_flag, FIELD(is_native)},
+    {0, "runtime-flags", NULL, "set the command's environment so that Java, Node and .NET name their code",
+     option_flag, FIELD(sets_runtime_flags)},
     {0, "simulate", NULL, "count instructions, cache misses and branches under valgrind instead of sampling",
      option_flag, FIELD(simulate)},
     {0, "cache", "I1|D1|LL=SIZE,WAYS,LINE", "the geometry of a simulated cache; may be repeated",

@@ -13,6 +13,7 @@ struct prec_settings {
     enum stack_mode stacks;
     uint32_t stack_size; /* 0 for the default */
     bool is_native;
+    bool sets_runtime_flags;
     struct target target;
     struct recording_options recording;
     uint64_t duration_ns, delay_ns; /* 0 for none */

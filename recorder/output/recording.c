@@ -114,6 +114,7 @@ struct error *recording_flush(struct recording *recording, const struct run_stat
                 recording_keep(recording, *image);
         keeper_wait(recording->keeper);
         kernel_await_names(recording->kernel);
+        jits_finish(&recording->jits);
     }
     add_notes(recording);
     return about_file(recording, is_last ? writer_end_run(recording->writer, status)

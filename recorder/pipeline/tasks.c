@@ -125,7 +125,7 @@ static struct image *add_mapping(struct tasks *tasks, struct process *process, u
                                                         mapping->offset, image});
     /* JIT names are in the process's own /tmp, which can only be opened while the process lives. */
     if (!image && strcmp(mapping->path, "[vsyscall]") != 0)
-        tasks_jit(tasks, process);
+        jit_note_mapping(tasks_jit(tasks, process), mapping);
     return image;
 }
 

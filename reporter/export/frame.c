@@ -36,7 +36,7 @@ char *frame_label(const struct profile *profile, uint32_t function)
         return text_copy(CUT_NAME);
     const struct profile_function *known = &profile->functions.items[function];
     const struct profile_image *image = &profile->images.items[known->image];
-    if (known->unknown && image->record.kind != IMAGE_UNMAPPED)
+    if (known->unknown && image->record.kind != IMAGE_UNMAPPED && strcmp(known->name, UNKNOWN_NAME) == 0)
         return text_format("%s in %s", known->name, image->name);
     return text_copy(profile_shown_name(profile, function));
 }
