@@ -18,6 +18,9 @@ struct error *report_load(struct settings *settings, struct profile **profile)
     const struct view *view = settings->view;
     if (!settings->format->write_table)
         return NULL;
+    if (view->keep & KEEP_TIME && !(*profile)->has_times && profile_is_sampled(*profile))
+        return error_new("%s needs times, and perf recorded none. Record again without its --no-timestamp",
+                         view->option);
     if (view->keep & KEEP_TIME && !(*profile)->has_times)
         return error_new(
             "%s needs times, and a simulated recording has none. Record again without --simulate",
