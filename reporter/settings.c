@@ -130,10 +130,12 @@ static void prepare_request(struct settings *settings)
 void settings_fit_screen(struct settings *settings)
 {
     struct layout *layout = &settings->layout;
-    if (settings->on_screen)
+    /* Markdown is the other format whose tables are for people. */
+    if (settings->on_screen || (layout->is_text && settings->format != format_text))
         profile_request_prefer_short_names(&settings->request);
     layout->folds_trees = settings->on_screen && settings->request.name_length == NAMES_SHORT;
-    layout->columns = layout->is_text ? screen_columns(&settings->request, settings->on_screen) : 0;
+    layout->columns =
+        settings->format == format_text ? screen_columns(&settings->request, settings->on_screen) : 0;
 }
 
 struct error *settings_parse(struct settings *settings, int argc, char **argv)

@@ -11,6 +11,7 @@ void added_frames_free(struct added_frames *added)
     id_map_free(&added->locations);
     id_map_free(&added->nodes);
     id_map_free(&added->flat_nodes);
+    id_map_free(&added->own_nodes);
 }
 
 uint32_t added_frames_flatten(struct added_frames *added, struct profile *profile, uint32_t id)
@@ -69,7 +70,17 @@ static uint32_t *find_innermost(const struct profile *profile, const uint32_t *c
     return found;
 }
 
-/* Keeps the cells whose stacks hold a matching function, or with is_wanted false those that hold none. */
+void by_function_keep_stacks(struct profile *profile, const bool *is_marked, bool is_wanted)
+{
+    AUTO_FREE uint32_t *counts = count_to_last_marked(profile, is_marked);
+    AUTO_FREE uint32_t *found = find_innermost(profile, counts);
+    size_t kept = 0;
+    vector_each(cell, &profile->cells)
+        if ((found[cell->node] != NO_ID) == is_wanted)
+            profile->cells.items[kept++] = *cell;
+    profile->cells.count = kept;
+}
+
 static struct error *select_stacks(struct profile *profile, const text_vector *patterns, bool is_wanted)
 {
     if (!patterns->count)
@@ -78,13 +89,7 @@ static struct error *select_stacks(struct profile *profile, const text_vector *p
     vector_each(pattern, patterns)
         if (!function_pattern_mark(profile, *pattern, matches) && !may_match_nothing(profile))
             return function_pattern_refuse(profile, is_wanted ? "--focus" : "--ignore", *pattern);
-    AUTO_FREE uint32_t *counts = count_to_last_marked(profile, matches);
-    AUTO_FREE uint32_t *found = find_innermost(profile, counts);
-    size_t kept = 0;
-    vector_each(cell, &profile->cells)
-        if ((found[cell->node] != NO_ID) == is_wanted)
-            profile->cells.items[kept++] = *cell;
-    profile->cells.count = kept;
+    by_function_keep_stacks(profile, matches, is_wanted);
     return NULL;
 }
 
@@ -116,6 +121,35 @@ static struct error *refuse_own(const struct profile *profile)
         "the source files, and prep -f the binaries");
 }
 
+/* The callers of a script's function are mostly its interpreter's C, which says nothing to the script's
+ * author. So a stack that holds one of the user's scripts keeps only the user's frames. */
+static void drop_interpreter_frames(struct profile *profile, struct added_frames *added, const bool *is_own)
+{
+    AUTO_FREE uint32_t *counts = count_to_last_marked(profile, is_own);
+    AUTO_FREE uint32_t *script_counts = memory_copy(counts, profile->locations.count * sizeof *counts);
+    for (size_t id = 0; id < profile->locations.count; id++)
+        script_counts[id] *=
+            image_traits(&profile->images.items[profile->locations.items[id].image].record)->is_script;
+    AUTO_FREE uint32_t *script = find_innermost(profile, script_counts);
+    CLEANUP(id_vector_free) id_vector path = {0};
+    vector_each(cell, &profile->cells) {
+        if (script[cell->node] == NO_ID)
+            continue;
+        const enum stack_end end = profile->nodes.items[cell->node].end;
+        for (; cell->node != NO_ID; cell->node = profile->nodes.items[cell->node].parent)
+            if (counts[profile->nodes.items[cell->node].location])
+                vector_push(&path, profile->nodes.items[cell->node].location);
+        while (path.count) {
+            const struct stack_node node = {path.items[--path.count], cell->node, end};
+            const uint32_t beyond = node.parent == NO_ID ? end : node.parent + STACK_END_COUNT;
+            cell->node =
+                id_map_intern(&added->own_nodes, id_pair(beyond, node.location), profile->nodes.count);
+            if (cell->node == profile->nodes.count)
+                vector_push(&profile->nodes, node);
+        }
+    }
+}
+
 /* A sample with none of the user's code on its stack stays where it is, so that the total does not change. */
 static struct error *charge_own_code(struct profile *profile, struct added_frames *added)
 {
@@ -131,6 +165,8 @@ static struct error *charge_own_code(struct profile *profile, struct added_frame
         else
             cell->node = cut_node(added, profile, node, counts[profile->nodes.items[node].location]);
     }
+    if (profile->script_samples)
+        drop_interpreter_frames(profile, added, is_own);
     return NULL;
 }
 

@@ -9,6 +9,7 @@
 /* The nodes and locations that selections have added to one profile, so that each is added once. All zero is
  * empty. */
 struct added_frames {
+    struct id_map own_nodes; /* those of stacks without their interpreter, by parent and location */
     struct id_map locations,
         nodes;                /* by the id of the original and the number of its positions that remain */
     struct id_map flat_nodes; /* the nodes that have no parent, by end and location */
@@ -23,6 +24,10 @@ void by_function_widen_request(struct profile_request *request);
 
 /* Call it once the profile has names. It may add nodes and locations, also where it fails. */
 MUST_CHECK struct error *by_function_select(struct profile *profile, struct added_frames *added);
+
+/* Keeps the cells whose stacks hold a marked function, or with is_wanted false those that hold none. The
+ * events' totals are left as they are. */
+void by_function_keep_stacks(struct profile *profile, const bool *is_marked, bool is_wanted);
 
 /* For the sides of a comparison, which are loaded with is_one_side: refuses a pattern that neither matches.
  */

@@ -15,6 +15,12 @@ struct narrowed_thread {
     uint32_t id; /* NO_ID until a selected cell has it */
 };
 
+struct narrowed_context {
+    struct amount *others; /* the sum for its cells that are not selected; NULL if they count nowhere */
+    uint32_t id;           /* NO_ID until a selected cell has it */
+    bool is_selected;
+};
+
 /* The making of one selection. */
 struct pass {
     struct narrowing *narrowing;
@@ -25,7 +31,9 @@ struct pass {
     VECTOR(struct narrowed_run) runs;
     VECTOR(struct narrowed_thread) threads;
     VECTOR(bool) takes_leaves; /* by image */
-    id_vector contexts;        /* NO_ID until a selected cell has it */
+    VECTOR(struct narrowed_context) contexts;
+    id_vector first_cells; /* by node: the first cell that has it, plus one */
+    bool keeps_stacks, merges_nothing;
     struct id_map application_ids, cell_ids;
     struct interner context_ids;
     struct amount in_other_runs[PROFILE_MAX_EVENTS];
@@ -163,20 +171,27 @@ static uint32_t add_context(struct pass *pass, const struct context *old)
     return id;
 }
 
-static struct amount *find_selected_sum(struct pass *pass, const struct cell *cell)
+/* Most nodes are in one context, so the node's first cell is tried before the map of all the others. */
+static struct amount *find_selected_sum(struct pass *pass, const struct cell *cell,
+                                        struct narrowed_context *context)
 {
     struct profile *next = &pass->next;
-    uint32_t *context = &pass->contexts.items[cell->context];
-    if (*context == NO_ID)
-        *context = add_context(pass, cell_context(pass->whole, cell));
-    const bool keeps_stack =
-        next->request->keep & KEEP_STACKS || profile_request_selects_stacks(next->request);
-    const uint32_t node =
-        keeps_stack ? cell->node
-                    : added_frames_flatten(&pass->narrowing->added, pass->narrowing->profile, cell->node);
-    const uint32_t id = id_map_intern(&pass->cell_ids, id_pair(*context, node), next->cells.count);
+    if (context->id == NO_ID)
+        context->id = add_context(pass, cell_context(pass->whole, cell));
+    const uint32_t node = pass->keeps_stacks ? cell->node
+                                             : added_frames_flatten(&pass->narrowing->added,
+                                                                    pass->narrowing->profile, cell->node);
+    if (node >= pass->first_cells.count)
+        vector_resize(&pass->first_cells, pass->narrowing->profile->nodes.count);
+    uint32_t *first = &pass->first_cells.items[node], id = (uint32_t)next->cells.count;
+    if (!*first)
+        *first = id + 1;
+    else if (!pass->merges_nothing)
+        id = next->cells.items[*first - 1].context == context->id
+                 ? *first - 1
+                 : id_map_intern(&pass->cell_ids, id_pair(context->id, node), id);
     if (id == next->cells.count)
-        vector_push(&next->cells, (struct cell){.context = *context, .node = node});
+        vector_push(&next->cells, (struct cell){.context = context->id, .node = node});
     return &next->cells.items[id].amount;
 }
 
@@ -188,32 +203,55 @@ static struct profile_event *find_event(struct pass *pass, uint32_t run, uint32_
     return id == NO_ID || is_skipped ? NULL : &pass->next.events.items[id];
 }
 
-/* The sum that a cell of the whole belongs to, or NULL if it counts nowhere. */
-static struct amount *find_sum(struct pass *pass, const struct cell *cell)
+static struct narrowed_context select_context(struct pass *pass, const struct context *context)
 {
-    const struct context *context = cell_context(pass->whole, cell);
     if (pass->runs.items[context->run].id == NO_ID)
-        return &pass->in_other_runs[context->event];
+        return (struct narrowed_context){.others = &pass->in_other_runs[context->event]};
     struct profile_event *event = find_event(pass, context->run, context->event, context->time_unix_us);
-    if (!event)
-        return NULL;
+    return (struct narrowed_context){.others = event ? &event->whole : NULL,
+                                     .id = NO_ID,
+                                     .is_selected = event &&
+                                                    pass->threads.items[context->thread].is_selected &&
+                                                    selection_reaches(&pass->selection, pass->window,
+                                                                      context->time_unix_us, context->cpu)};
+}
+
+static bool takes_leaf(const struct pass *pass, const struct cell *cell)
+{
     const struct location *location = cell_location(pass->narrowing->profile, cell);
-    const uint32_t leaf = location->image;
-    const bool is_selected =
-        pass->threads.items[context->thread].is_selected && pass->takes_leaves.items[leaf] &&
-        selection_takes_state(&pass->selection, &pass->next.images.items[leaf].record, location->offset) &&
-        selection_reaches(&pass->selection, pass->window, context->time_unix_us, context->cpu) &&
-        selection_takes_dependent(&pass->selection, executable_of(pass, context->application),
-                                  &pass->next.images.items[leaf].record);
-    return is_selected ? find_selected_sum(pass, cell) : &event->whole;
+    const struct image_record *image = &pass->next.images.items[location->image].record;
+    return pass->takes_leaves.items[location->image] &&
+           selection_takes_state(&pass->selection, image, location->offset) &&
+           selection_takes_dependent(
+               &pass->selection, executable_of(pass, cell_context(pass->whole, cell)->application), image);
+}
+
+/* Whether each cell of the whole stays a cell of its own, since the request keeps all that tells them apart.
+ */
+static bool merges_nothing(const struct pass *pass)
+{
+    const struct profile *whole = pass->whole;
+    const bool has_one_step = whole->to_unix_us - whole->first_step_unix_us < whole->time_step_us;
+    return pass->keeps_stacks && pass->next.request->keep & KEEP_THREADS && has_one_step &&
+           !pass->narrowing->has_cpus;
 }
 
 static void select_cells(struct pass *pass)
 {
-    while (pass->contexts.count < pass->whole->contexts.count)
-        vector_push(&pass->contexts, NO_ID);
+    const struct profile_request *request = pass->next.request;
+    pass->keeps_stacks = request->keep & KEEP_STACKS || profile_request_selects_stacks(request);
+    pass->merges_nothing = merges_nothing(pass);
+    if (pass->merges_nothing)
+        vector_reserve(&pass->next.cells, pass->whole->cells.count);
+    bool chooses_leaves = pass->selection.states.count || pass->selection.excludes_dependents;
+    vector_each(is_taken, &pass->takes_leaves)
+        chooses_leaves |= !*is_taken;
+    vector_each(context, &pass->whole->contexts)
+        vector_push(&pass->contexts, select_context(pass, context));
     vector_each(cell, &pass->whole->cells) {
-        struct amount *sum = find_sum(pass, cell);
+        struct narrowed_context *context = &pass->contexts.items[cell->context];
+        const bool is_selected = context->is_selected && (!chooses_leaves || takes_leaf(pass, cell));
+        struct amount *sum = is_selected ? find_selected_sum(pass, cell, context) : context->others;
         if (sum)
             amount_add(sum, &cell->amount);
     }
@@ -245,6 +283,7 @@ static void pass_free(struct pass *pass)
     vector_free(&pass->threads);
     vector_free(&pass->takes_leaves);
     vector_free(&pass->contexts);
+    vector_free(&pass->first_cells);
     id_map_free(&pass->application_ids);
     id_map_free(&pass->cell_ids);
     interner_free(&pass->context_ids);
@@ -278,7 +317,8 @@ struct error *narrowing_apply(struct narrowing *narrowing, const struct profile_
 
 void narrowing_init(struct narrowing *narrowing, struct profile *profile)
 {
-    *narrowing = (struct narrowing){.profile = profile, .whole = *profile};
+    *narrowing = (struct narrowing){
+        .profile = profile, .whole = *profile, .has_cpus = profile->request->keep & KEEP_CPUS};
 }
 
 void narrowing_free(struct narrowing *narrowing)

@@ -7,6 +7,7 @@ struct narrowing {
     struct profile *profile; /* shows the latest selection */
     struct profile whole;    /* as it was loaded; only the tables that a selection replaces are valid */
     struct added_frames added;
+    bool has_cpus; /* the whole keeps them apart */
     bool is_applied;
 };
 

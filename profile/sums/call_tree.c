@@ -10,10 +10,12 @@
 struct growing {
     struct call_tree *tree;
     const struct profile *profile;
-    struct id_map children; /* by parent and function */
+    /* By parent and function: the node that such a call is counted in. Folding can make that an earlier node.
+     */
+    struct id_map children;
     bool folds;
-    struct id_map folded_calls; /* by parent and function: the node that such a call is counted in */
-    VECTOR(bool) is_start_up;   /* by node, while folding: it and all above it are start-up frames */
+    double least_percent;     /* siblings under it are not put in order */
+    VECTOR(bool) is_start_up; /* by node, while folding: it and all above it are start-up frames */
 };
 
 static uint32_t descend(struct growing *growing, uint32_t parent, uint32_t function, bool inlined)
@@ -56,20 +58,21 @@ static uint32_t find_repeat(struct call_tree *tree, uint32_t parent, uint32_t fu
 static uint32_t descend_folding(struct growing *growing, uint32_t parent, uint32_t function, bool inlined)
 {
     struct call_tree *tree = growing->tree;
-    uint32_t id = id_map_get(&growing->folded_calls, id_pair(parent, function));
-    if (id == NO_ID)
-        id = find_repeat(tree, parent, function);
-    if (id == NO_ID) {
-        vector_resize(&growing->is_start_up, tree->nodes.count + 1);
-        const bool follows_start_up = !parent || growing->is_start_up.items[parent];
-        const uint32_t caller = tree->nodes.items[parent].function;
-        const bool is_main =
-            parent && follows_start_up && start_up_is_main(growing->profile, caller, function);
-        id = descend(growing, is_main ? 0 : parent, function, inlined);
-        growing->is_start_up.items[id] = follows_start_up && start_up_holds(growing->profile, function);
+    uint32_t id = id_map_get(&growing->children, id_pair(parent, function));
+    if (id == NO_ID && (id = find_repeat(tree, parent, function)) != NO_ID)
+        id_map_put(&growing->children, id_pair(parent, function), id);
+    if (id != NO_ID) {
+        tree->nodes.items[id].inlined &= inlined;
+        return id;
     }
-    id_map_put(&growing->folded_calls, id_pair(parent, function), id);
-    tree->nodes.items[id].inlined &= inlined;
+    if (parent && (parent >= growing->is_start_up.count || !growing->is_start_up.items[parent]))
+        return descend(growing, parent, function, inlined);
+    const bool is_main =
+        parent && start_up_is_main(growing->profile, tree->nodes.items[parent].function, function);
+    id = descend(growing, is_main ? 0 : parent, function, inlined);
+    id_map_put(&growing->children, id_pair(parent, function), id);
+    vector_resize(&growing->is_start_up, tree->nodes.count);
+    growing->is_start_up.items[id] = start_up_holds(growing->profile, function);
     return id;
 }
 
@@ -122,19 +125,54 @@ static void add_cells_upwards(struct growing *growing)
     }
 }
 
-/* Turns the stacks of a tree that was folded from the top down upside down. */
+/* A stack of a downward tree, as far as it has been followed from its innermost frame outwards. */
+struct climber {
+    uint32_t leaf, next; /* nodes of that tree */
+};
+typedef VECTOR(struct climber) climber_vector;
+
+/* Takes each stack one frame further, and keeps those that go on from a node that reaches the least share.
+ * ends has the node that each leaf's stack has come to. */
+static void climb(struct growing *growing, const struct call_node *downwards, climber_vector *climbers,
+                  uint32_t *ends)
+{
+    const size_t events = growing->profile->events.count, first = growing->tree->nodes.count;
+    VECTOR(struct amount) sums = {0}; /* of the new nodes */
+    vector_each(climber, climbers) {
+        const struct call_node *frame = &downwards[climber->next];
+        const uint32_t id = ends[climber->leaf] =
+            descend(growing, ends[climber->leaf], frame->function, frame->inlined);
+        growing->tree->nodes.items[id].recursive |= frame->recursive;
+        climber->next = frame->parent;
+        vector_resize(&sums, (growing->tree->nodes.count - first) * events);
+        for (size_t event = 0; event < events; event++)
+            amount_add(&sums.items[(id - first) * events + event], &downwards[climber->leaf].self[event]);
+    }
+    size_t kept = 0;
+    vector_each(climber, climbers)
+        if (climber->next &&
+            amounts_reach(growing->profile, &sums.items[(ends[climber->leaf] - first) * events],
+                          growing->least_percent))
+            climbers->items[kept++] = *climber;
+    climbers->count = kept;
+    vector_free(&sums);
+}
+
+/* Turns the stacks of a tree that was folded from the top down upside down. Stacks share few of their
+ * innermost frames, so the whole result would be far larger than that tree, and only what reaches the least
+ * share is grown. */
 static void add_folded_cells_upwards(struct growing *growing, const struct call_tree *downwards)
 {
-    const struct call_node *nodes = downwards->nodes.items;
-    AUTO_FREE uint32_t *ends = memory_new(downwards->nodes.count, sizeof *ends); /* 0 until known */
-    vector_each(leaf, &downwards->cell_nodes) {
-        uint32_t *end = &ends[*leaf];
-        for (uint32_t at = *end ? 0 : *leaf; at; at = nodes[at].parent) {
-            *end = descend(growing, *end, nodes[at].function, nodes[at].inlined);
-            growing->tree->nodes.items[*end].recursive |= nodes[at].recursive;
-        }
-        vector_push(&growing->tree->cell_nodes, *end);
-    }
+    climber_vector climbers = {0};
+    for (uint32_t id = 1; id < downwards->nodes.count; id++)
+        if (amounts_have_samples(growing->profile, downwards->nodes.items[id].self))
+            vector_push(&climbers, (struct climber){id, id});
+    AUTO_FREE uint32_t *ends = memory_new(downwards->nodes.count, sizeof *ends);
+    while (climbers.count)
+        climb(growing, downwards->nodes.items, &climbers, ends);
+    vector_free(&climbers);
+    vector_each(leaf, &downwards->cell_nodes)
+        vector_push(&growing->tree->cell_nodes, ends[*leaf]);
 }
 
 static void sum_nodes(struct call_tree *tree, const struct profile *profile)
@@ -175,64 +213,74 @@ static int compare_coldest_first(const void *left_id, const void *right_id, void
     return by_name ? by_name : ORDER(right->function, left->function);
 }
 
+static void link_first(struct call_node *nodes, uint32_t id)
+{
+    nodes[id].next_sibling = nodes[nodes[id].parent].first_child;
+    nodes[nodes[id].parent].first_child = id;
+}
+
 static void link_children(struct growing *growing)
 {
     struct call_node *nodes = growing->tree->nodes.items;
     CLEANUP(id_vector_free) id_vector order = {0};
-    /* Folding leaves nodes that no stack passes through any more. */
-    for (uint32_t id = 1; id < growing->tree->nodes.count; id++)
-        if (!growing->folds || amounts_have_samples(growing->profile, nodes[id].total))
+    for (uint32_t id = 1; id < growing->tree->nodes.count; id++) {
+        /* Folding leaves nodes that no stack passes through any more. */
+        if (growing->folds && !amounts_have_samples(growing->profile, nodes[id].total))
+            continue;
+        if (amounts_reach(growing->profile, nodes[id].total, growing->least_percent))
             vector_push(&order, id);
-    vector_sort_with(&order, compare_coldest_first, growing);
-    vector_each(id, &order) {
-        struct call_node *parent = &nodes[nodes[*id].parent];
-        nodes[*id].next_sibling = parent->first_child;
-        parent->first_child = *id;
+        else
+            link_first(nodes, id);
     }
+    vector_sort_with(&order, compare_coldest_first, growing);
+    vector_each(id, &order)
+        link_first(nodes, *id);
 }
 
-static struct growing begin(struct call_tree *tree, const struct profile *profile, bool folds)
+static struct growing begin(struct call_tree *tree, const struct profile *profile, bool folds,
+                            double least_percent)
 {
     *tree = (struct call_tree){0};
     vector_push(
         &tree->nodes,
         (struct call_node){.function = NO_ID, .parent = NO_ID, .first_child = NO_ID, .next_sibling = NO_ID});
-    return (struct growing){.tree = tree, .profile = profile, .folds = folds};
+    return (struct growing){.tree = tree, .profile = profile, .folds = folds, .least_percent = least_percent};
 }
 
-static void growing_free(struct growing *growing)
+static void end(struct growing *growing)
 {
     id_map_free(&growing->children);
-    id_map_free(&growing->folded_calls);
     vector_free(&growing->is_start_up);
-}
-
-static void finish(struct growing *growing)
-{
-    growing_free(growing);
     sum_nodes(growing->tree, growing->profile);
-    link_children(growing);
 }
 
 void call_tree_build(struct call_tree *tree, const struct profile *profile, enum call_direction direction)
 {
-    struct growing growing = begin(tree, profile, false);
+    struct growing growing = begin(tree, profile, false, 0);
     (direction == CALLS_DOWN ? add_cells_downwards : add_cells_upwards)(&growing);
-    finish(&growing);
+    end(&growing);
+    link_children(&growing);
+}
+
+void call_tree_build_hot(struct call_tree *tree, const struct profile *profile, enum call_direction direction,
+                         double least_percent)
+{
+    struct growing growing = begin(tree, profile, true, least_percent);
+    add_cells_downwards(&growing);
+    end(&growing);
+    if (direction == CALLS_UP) {
+        CLEANUP(call_tree_free) struct call_tree downwards = *tree;
+        growing = begin(tree, profile, true, least_percent);
+        add_folded_cells_upwards(&growing, &downwards);
+        end(&growing);
+    }
+    link_children(&growing);
 }
 
 void call_tree_build_folded(struct call_tree *tree, const struct profile *profile,
                             enum call_direction direction)
 {
-    struct growing growing = begin(tree, profile, true);
-    add_cells_downwards(&growing);
-    if (direction == CALLS_UP) {
-        growing_free(&growing);
-        CLEANUP(call_tree_free) struct call_tree downwards = *tree;
-        growing = begin(tree, profile, true);
-        add_folded_cells_upwards(&growing, &downwards);
-    }
-    finish(&growing);
+    call_tree_build_hot(tree, profile, direction, 0);
 }
 
 void call_tree_free(struct call_tree *tree)

@@ -33,6 +33,10 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile, enum
 /* The same with each repeated cycle of calls shown once, and without the start-up frames above main. */
 void call_tree_build_folded(struct call_tree *tree, const struct profile *profile,
                             enum call_direction direction);
+/* A folded tree for a view that stops at the nodes under least_percent. Those are in no order and may lack
+ * their children, which saves most of the work. */
+void call_tree_build_hot(struct call_tree *tree, const struct profile *profile, enum call_direction direction,
+                         double least_percent);
 void call_tree_free(struct call_tree *tree);
 
 /* The shown name of a node's function: also for CUT_FUNCTION, and "all" at the root. */

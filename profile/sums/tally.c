@@ -1,5 +1,7 @@
 #include "profile/sums/tally.h"
 
+#include "profile/sums/stack_totals.h"
+
 /* While a tally is summed its amounts move, so rows get their pointers last. */
 struct summing {
     struct tally *tally;
@@ -62,32 +64,69 @@ void tally_cells(struct tally *tally, const struct profile *profile, cell_key *k
     finish(&summing);
 }
 
+/* The rows of one location's positions, as they were for the application that last asked. */
+struct located_rows {
+    uint32_t application; /* plus one, so that 0 is none */
+    uint32_t first; /* in keying.rows: one for each position, innermost first; NO_ID where it is skipped */
+};
+
+struct keying {
+    const struct profile *profile;
+    struct summing *summing;
+    frame_key *key_of;
+    void *context;
+    struct located_rows *by_location;
+    id_vector rows;
+};
+
+static const uint32_t *rows_at(struct keying *keying, const struct cell *cell, uint32_t location_id)
+{
+    const struct profile *profile = keying->profile;
+    const struct location *location = &profile->locations.items[location_id];
+    const uint32_t application = cell_context(profile, cell)->application + 1;
+    struct located_rows *known = &keying->by_location[location_id];
+    if (known->application == application)
+        return &keying->rows.items[known->first];
+    *known = (struct located_rows){application, (uint32_t)keying->rows.count};
+    for (uint32_t i = location->position_count; i-- > 0;) {
+        const uint64_t key =
+            keying->key_of(profile, cell, location, &profile->positions.items[location->first_position + i],
+                           keying->context);
+        vector_push(&keying->rows, key == TALLY_SKIP ? NO_ID
+                                                     : find_row(keying->summing, key,
+                                                                (size_t)(cell - profile->cells.items)));
+    }
+    return &keying->rows.items[known->first];
+}
+
+static void list_rows(void *context, const struct cell *cell, uint32_t node, id_vector *rows)
+{
+    struct keying *keying = context;
+    const uint32_t location = keying->profile->nodes.items[node].location;
+    const uint32_t *found = rows_at(keying, cell, location);
+    for (uint32_t i = 0; i < keying->profile->locations.items[location].position_count; i++)
+        if (found[i] != NO_ID)
+            vector_push(rows, found[i]);
+}
+
 void tally_stacks(struct tally *tally, const struct profile *profile, frame_key *key_of, void *context)
 {
     *tally = (struct tally){0};
     struct summing summing = {.tally = tally, .events = profile->events.count};
-    CLEANUP(id_vector_free)
-    id_vector last_cells = {0}; /* for each row, one more than the last cell in its total */
-    for (uint32_t id = 0; id < profile->cells.count; id++) {
-        const struct cell *cell = &profile->cells.items[id];
-        const uint32_t event = cell_context(profile, cell)->event;
-        for (uint32_t node = cell->node; node != NO_ID; node = profile->nodes.items[node].parent) {
-            const struct location *location = &profile->locations.items[profile->nodes.items[node].location];
-            for (uint32_t i = location->position_count; i-- > 0;) {
-                const uint64_t key = key_of(profile, cell, location,
-                                            &profile->positions.items[location->first_position + i], context);
-                if (key == TALLY_SKIP)
-                    continue;
-                const uint32_t row = find_row(&summing, key, id);
-                vector_resize(&last_cells, tally->rows.count);
-                if (node == cell->node && i + 1 == location->position_count)
-                    add(&summing, row, false, event, &cell->amount);
-                if (last_cells.items[row] != id + 1)
-                    add(&summing, row, true, event, &cell->amount);
-                last_cells.items[row] = id + 1;
-            }
-        }
+    AUTO_FREE struct located_rows *by_location =
+        memory_new(profile->locations.count + 1, sizeof *by_location);
+    struct keying keying = {profile, &summing, key_of, context, by_location, {0}};
+    amount_vector totals = {0};
+    stack_totals_sum(profile, list_rows, &keying, &totals);
+    for (size_t i = 0; i < totals.count; i++)
+        add(&summing, (uint32_t)(i / summing.events), true, (uint32_t)(i % summing.events), &totals.items[i]);
+    vector_each(cell, &profile->cells) {
+        const uint32_t row = *rows_at(&keying, cell, profile->nodes.items[cell->node].location);
+        if (row != NO_ID)
+            add(&summing, row, false, cell_context(profile, cell)->event, &cell->amount);
     }
+    vector_free(&totals);
+    vector_free(&keying.rows);
     finish(&summing);
 }
 

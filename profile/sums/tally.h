@@ -5,7 +5,7 @@
 
 struct tally_row {
     uint64_t key;
-    uint32_t cell;        /* the first that had this key: what the row is of can be read from it */
+    uint32_t cell;        /* one that had this key: what the row is of can be read from it */
     struct amount *self;  /* one per event */
     struct amount *total; /* one per event; with what runs beneath it, in tally_stacks */
 };
@@ -24,7 +24,7 @@ typedef uint64_t cell_key(const struct profile *profile, const struct cell *cell
 void tally_cells(struct tally *tally, const struct profile *profile, cell_key *key_of, void *context);
 
 /* Keys every frame of every stack. The innermost gets self; each distinct key gets total once a sample, so
- * recursion counts once. */
+ * recursion counts once. The key may depend on the cell only through its application. */
 typedef uint64_t frame_key(const struct profile *profile, const struct cell *cell,
                            const struct location *location, const struct position *position, void *context);
 void tally_stacks(struct tally *tally, const struct profile *profile, frame_key *key_of, void *context);

@@ -1,17 +1,30 @@
 #include "reporter/browse/browser.h"
 
 #include "base/text.h"
+#include "reporter/browse/display.h"
 #include "reporter/browse/sheet_words.h"
 
 #include <sys/param.h>
 
 /* Only the sheets of the last few places are kept for going back. Earlier ones are built again. */
 #define MOST_KEPT_SHEETS 8
+/* A view of a profile this large takes about as long as a user can notice. */
+#define SLOW_NODES_AND_CELLS 300000
 
 const struct entry *browser_entry(const struct browser *browser)
 {
     const struct visit *visit = browser_visit(browser);
     return visit->sheet->entries.count ? &visit->sheet->entries.items[visit->cursor] : NULL;
+}
+
+/* On a large recording a key gets an answer at once, though its result may take some tenths of a second. */
+static void say_if_slow(const struct browser *browser)
+{
+    const struct profile *whole = &browser->snapshot->narrowing.whole;
+    if (!browser->visits.count || whole->nodes.count + whole->cells.count < SLOW_NODES_AND_CELLS)
+        return;
+    display_put(display_size().rows - 1, STYLE_BAR, "working...");
+    display_flush();
 }
 
 static struct error *choose(struct snapshot *snapshot, const struct place *place)
@@ -101,6 +114,7 @@ static void drop_sheet(struct browser *browser, struct visit *visit)
 
 struct error *browser_go(struct browser *browser, const struct place *place)
 {
+    say_if_slow(browser);
     struct visit visit = {.place = *place, .top = SIZE_MAX};
     struct error *error = build(browser, browser->snapshot, place, &visit.sheet);
     if (error) {
@@ -141,6 +155,7 @@ static struct error *reopen(struct browser *browser, struct visit *visit)
  */
 void browser_back(struct browser *browser)
 {
+    say_if_slow(browser);
     for (size_t target = browser->visits.count - 1; target-- > 0;) {
         struct error *error = reopen(browser, &browser->visits.items[target]);
         if (!error) {

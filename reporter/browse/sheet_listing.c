@@ -1,5 +1,6 @@
 /* The sheets that show a function's source and its instructions. */
 #include "base/text.h"
+#include "listing/lines.h"
 #include "profile/load/source_files.h"
 #include "profile/model/function_names.h"
 #include "reporter/browse/sheet.h"
@@ -47,17 +48,34 @@ static const struct line_group *find_group(const struct line_listing *listing, u
     return NULL;
 }
 
-/* Ranks the function's lines, each by the index of one of its positions. */
-static struct hottest find_hottest_line(struct snapshot *snapshot, uint32_t function)
+/* Counts the lines of the files that the function has code in, which takes the stacks of all functions in
+ * those. */
+static void count_lines(struct line_listing *lines, struct snapshot *snapshot, uint32_t function,
+                        uint32_t also_file)
 {
     const struct profile *profile = snapshot->profile;
+    AUTO_FREE bool *is_wanted = memory_new(profile->files.count + 1, sizeof *is_wanted);
+    AUTO_FREE bool *is_marked = memory_new(profile->functions.count, sizeof *is_marked);
+    vector_each(position, &profile->positions)
+        if (position->file != NO_ID && (position->function == function || position->file == also_file))
+            is_wanted[position->file] = true;
+    vector_each(position, &profile->positions)
+        is_marked[position->function] |= position->file != NO_ID && is_wanted[position->file];
+    snapshot_isolate(snapshot, is_marked);
+    line_listing_build(lines, profile, LINES_BY_FILE);
+    snapshot_restore(snapshot);
+}
+
+/* Ranks the function's lines, each by the index of one of its positions. */
+static struct hottest find_hottest_line(const struct profile *profile, const struct line_listing *lines,
+                                        uint32_t function)
+{
     const struct line_group *group = NULL;
     struct hottest hottest = {0};
     vector_each(position, &profile->positions) {
         if (position->function != function || position->file == NO_ID || !position->line)
             continue;
-        group = group && group->file == position->file ? group
-                                                       : find_group(snapshot_lines(snapshot), position->file);
+        group = group && group->file == position->file ? group : find_group(lines, position->file);
         const struct counted_line *line = group ? line_group_find(group, position->line) : NULL;
         if (line)
             consider(&hottest, (size_t)(position - profile->positions.items), line->self, line->total);
@@ -72,9 +90,9 @@ static const struct amount *keep_amount(struct sheet *sheet, const struct amount
 
 /* A line is about the function that has samples on it. Where several have, the one that was opened comes
  * first. */
-static void add_source_lines(struct sheet *sheet, struct snapshot *snapshot, uint32_t file, uint32_t function)
+static void add_source_lines(struct sheet *sheet, const struct profile *profile,
+                             const struct line_listing *lines, uint32_t file, uint32_t function)
 {
-    const struct profile *profile = snapshot->profile;
     const struct source *source = profile->files.items[file].source;
     for (uint32_t number = 1; number <= source->lines.count; number++) {
         const struct source_line *line = source_line_at(source, number);
@@ -85,7 +103,7 @@ static void add_source_lines(struct sheet *sheet, struct snapshot *snapshot, uin
                                                     .file = file,
                                                     .line = number});
     }
-    const struct line_group *group = find_group(snapshot_lines(snapshot), file);
+    const struct line_group *group = find_group(lines, file);
     for (size_t i = 0; group && i < group->lines.count; i++) {
         const struct counted_line *line = &group->lines.items[i];
         if (!source_line_at(source, line->number))
@@ -113,8 +131,10 @@ struct error *sheet_of_source(struct sheet *sheet, const struct place *place, st
     struct profile *profile = snapshot->profile;
     uint32_t function;
     TRY(find_function(profile, place, &function));
-    const struct hottest hottest = find_hottest_line(snapshot, function);
     uint32_t file = place_find_file(profile, place->file), line = place->line;
+    CLEANUP(line_listing_free) struct line_listing lines;
+    count_lines(&lines, snapshot, function, file);
+    const struct hottest hottest = find_hottest_line(profile, &lines, function);
     if (file == NO_ID && hottest.total_weight) {
         file = profile->positions.items[hottest_index(&hottest)].file;
         line = profile->positions.items[hottest_index(&hottest)].line;
@@ -131,7 +151,7 @@ struct error *sheet_of_source(struct sheet *sheet, const struct place *place, st
         vector_push(
             &sheet->notices,
             text_format("%s has changed since it was compiled, so its lines may be off", source->path));
-    add_source_lines(sheet, snapshot, file, function);
+    add_source_lines(sheet, profile, &lines, file, function);
     sheet->first_cursor = line ? line - 1 : 0;
     sheet->ranks_by_total = mostly_calls(&hottest);
     sheet->subject = text_format("%s in %s", profile_shown_name(profile, function), source->path);
@@ -207,7 +227,9 @@ struct error *sheet_of_instructions(struct sheet *sheet, const struct place *pla
     struct profile *profile = snapshot->profile;
     uint32_t function;
     TRY(find_function(profile, place, &function));
+    snapshot_isolate_function(snapshot, function);
     assembly_build(&sheet->assembly, profile, &(struct objdump_options){.program = objdump}, &function, 1);
+    snapshot_restore(snapshot);
     const struct function_listing *listing = sheet->assembly.functions.items;
     const char *name = profile_shown_name(profile, function);
     if (!listing->instructions.count)

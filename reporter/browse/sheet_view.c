@@ -86,8 +86,11 @@ struct error *sheet_of_view(struct sheet *sheet, const struct place *place, stru
     sheet->has_table = true;
     if (place->kind == PLACE_CALLS) {
         const uint32_t function = place_find_function(profile, &place->function);
-        if (function != NO_ID)
+        if (function != NO_ID) {
+            snapshot_isolate_function(snapshot, function);
             call_graph_build_entry(&sheet->table, function);
+            snapshot_restore(snapshot);
+        }
         if (!sheet->table.rows.count)
             return error_new("%s is on none of the chosen stacks", place->function.name);
         sheet->subject =

@@ -10,13 +10,17 @@
 /* A time: range is selected in whole steps. */
 #define FINE_STEP_US 1000
 
-/* Every step of time multiplies the cells, so there is only one unless a spec selects by time. */
-static void choose_time_steps(struct profile_request *request)
+/* Each CPU and each step of time multiplies the cells, so they are kept apart only if a spec selects by them.
+ */
+static void choose_dimensions(struct profile_request *request)
 {
     request->time_steps = 1;
-    vector_each(operand, &request->operands)
+    request->merges_cpus = true;
+    vector_each(operand, &request->operands) {
         if (text_starts_with(*operand, "time:"))
             request->time_step_us = FINE_STEP_US;
+        request->merges_cpus &= !text_starts_with(*operand, "cpu:");
+    }
 }
 
 struct error *snapshot_load(const struct profile_request *given, struct snapshot **result)
@@ -25,7 +29,7 @@ struct error *snapshot_load(const struct profile_request *given, struct snapshot
     AUTO_FREE struct snapshot *snapshot = memory_new(1, sizeof *snapshot);
     *snapshot = (struct snapshot){.given = given, .whole_request = *given};
     snapshot->whole_request.naming = NAME_LINES;
-    choose_time_steps(&snapshot->whole_request);
+    choose_dimensions(&snapshot->whole_request);
     TRY(profile_load_whole(&snapshot->whole_request, &snapshot->profile));
     narrowing_init(&snapshot->narrowing, snapshot->profile);
     vector_each(recording, &snapshot->profile->recordings)
@@ -41,21 +45,14 @@ struct error *snapshot_load(const struct profile_request *given, struct snapshot
     return NULL;
 }
 
-static void forget_choice(struct snapshot *snapshot)
-{
-    choice_free_request(snapshot->request);
-    quality_free(&snapshot->quality);
-    line_listing_free(&snapshot->lines);
-    snapshot->has_lines = false;
-}
-
 void snapshot_free(struct snapshot *snapshot)
 {
     if (!snapshot)
         return;
     narrowing_free(&snapshot->narrowing);
     profile_free(snapshot->profile);
-    forget_choice(snapshot);
+    choice_free_request(snapshot->request);
+    quality_free(&snapshot->quality);
     free(snapshot);
 }
 
@@ -70,19 +67,39 @@ struct error *snapshot_choose(struct snapshot *snapshot, const struct choice *ch
         choice_free_request(request);
         return error;
     }
-    forget_choice(snapshot);
+    /* Keeping threads apart multiplies the cells, and the list of threads can do with the warnings that there
+     * are. */
+    if (!snapshot->request || !(keep & KEEP_THREADS)) {
+        quality_free(&snapshot->quality);
+        quality_assess(&snapshot->quality, snapshot->profile);
+    }
+    choice_free_request(snapshot->request);
     snapshot->choice = *choice;
     snapshot->request = request;
-    quality_assess(&snapshot->quality, snapshot->profile);
     return NULL;
 }
 
-const struct line_listing *snapshot_lines(struct snapshot *snapshot)
+void snapshot_isolate(struct snapshot *snapshot, const bool *is_marked)
 {
-    if (!snapshot->has_lines)
-        line_listing_build(&snapshot->lines, snapshot->profile, LINES_BY_FILE);
-    snapshot->has_lines = true;
-    return &snapshot->lines;
+    struct profile *profile = snapshot->profile;
+    snapshot->all_cells = profile->cells;
+    profile->cells.items =
+        memory_copy(profile->cells.items, profile->cells.count * sizeof *profile->cells.items);
+    profile->cells.capacity = profile->cells.count;
+    by_function_keep_stacks(profile, is_marked, true);
+}
+
+void snapshot_isolate_function(struct snapshot *snapshot, uint32_t function)
+{
+    AUTO_FREE bool *is_marked = memory_new(snapshot->profile->functions.count, sizeof *is_marked);
+    is_marked[function] = true;
+    snapshot_isolate(snapshot, is_marked);
+}
+
+void snapshot_restore(struct snapshot *snapshot)
+{
+    vector_free(&snapshot->profile->cells);
+    snapshot->profile->cells = snapshot->all_cells;
 }
 
 static void *reread(void *context)

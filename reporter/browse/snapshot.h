@@ -3,7 +3,6 @@
  * that. */
 #pragma once
 
-#include "listing/lines.h"
 #include "profile/narrow/narrowing.h"
 #include "reporter/browse/choice.h"
 
@@ -21,8 +20,7 @@ struct snapshot {
     struct choice choice;
     struct profile_request *request; /* of that choice; NULL before the first */
     struct quality quality;
-    struct line_listing lines;
-    bool has_lines;
+    __typeof__(((struct profile *)0)->cells) all_cells; /* of the choice, between isolating and restoring */
 };
 
 /* The request must outlive the snapshot. */
@@ -35,8 +33,11 @@ void snapshot_free(struct snapshot *snapshot);
 MUST_CHECK struct error *snapshot_choose(struct snapshot *snapshot, const struct choice *choice,
                                          unsigned keep);
 
-/* The counts of the chosen samples by file and line. They last until the next choice. */
-const struct line_listing *snapshot_lines(struct snapshot *snapshot);
+/* Leaves only the stacks that hold a marked function in the profile, until snapshot_restore. The figures of
+ * those functions stay the same, and a listing of them no longer has to sum all the other stacks. */
+void snapshot_isolate(struct snapshot *snapshot, const bool *is_marked);
+void snapshot_isolate_function(struct snapshot *snapshot, uint32_t function);
+void snapshot_restore(struct snapshot *snapshot);
 
 /* The next snapshot of a growing recording. All zero is idle. */
 struct rereading {

@@ -184,7 +184,7 @@ void columns_add_address(struct table *table)
 static struct value get_place(const struct spot *spot)
 {
     if (!spot->row->file)
-        return value_of_words("(no location information)");
+        return value_of_words(spot->table->layout->columns ? "(no line)" : "(no location information)");
     struct value value = value_of_words(":%" PRIu32, spot->row->line);
     value.text = table_path(spot->table, spot->row->file);
     value.size = strlen(value.text);

@@ -1,47 +1,61 @@
 /* Each function between its callers and its callees, in OProfile's blocks: -c. */
 #include "reporter/views/call_graph.h"
 #include "profile/sums/call_tree.h"
+#include "profile/sums/stack_totals.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 
+/* A caller and a function that it calls. */
 struct arc {
     uint32_t caller, callee;
-    const struct cell *last_counted; /* so that recursion counts once */
-    struct amount *amounts;
 };
 
+/* The arcs are the rows of stack_totals_sum. So is each function's total, as an arc whose caller is NO_ID. */
 struct graph {
+    const struct profile *profile;
+    uint32_t function; /* only the arcs that start or end in it are wanted; NO_ID for all */
     VECTOR(struct arc) arcs;
     struct id_map by_ends;
 };
 
-static void count_arc(struct table *table, struct graph *graph, uint32_t caller, uint32_t callee,
-                      const struct cell *cell)
+static bool is_wanted(const struct graph *graph, uint32_t function)
+{
+    return graph->function == NO_ID || function == graph->function;
+}
+
+static void list_arc(struct graph *graph, uint32_t caller, uint32_t callee, id_vector *rows)
 {
     const uint32_t id = id_map_intern(&graph->by_ends, id_pair(caller, callee), graph->arcs.count);
     if (id == graph->arcs.count)
-        vector_push(&graph->arcs, (struct arc){caller, callee, NULL, table_new_amounts(table)});
-    struct arc *arc = &graph->arcs.items[id];
-    if (arc->last_counted != cell)
-        amount_add(&arc->amounts[cell_context(table->profile, cell)->event], &cell->amount);
-    arc->last_counted = cell;
+        vector_push(&graph->arcs, (struct arc){caller, callee});
+    vector_push(rows, id);
 }
 
-/* With a function other than NO_ID, counts only the arcs that start or end in it. */
-static void count_arcs(struct table *table, struct graph *graph, uint32_t function)
+static void list_arcs(void *context, const struct cell *cell, uint32_t id, id_vector *rows)
 {
-    const struct profile *profile = table->profile;
-    CLEANUP(id_vector_free) id_vector stack = {0};
-    vector_each(cell, &profile->cells) {
-        profile_stack(profile, cell->node, &stack);
-        uint32_t caller = stack_is_cut(profile->nodes.items[cell->node].end) ? CUT_FUNCTION : NO_ID;
-        vector_each(position, &stack) {
-            const uint32_t callee = profile->positions.items[*position].function;
-            if (caller != NO_ID && (function == NO_ID || caller == function || callee == function))
-                count_arc(table, graph, caller, callee, cell);
-            caller = callee;
-        }
+    (void)cell;
+    struct graph *graph = context;
+    const struct profile *profile = graph->profile;
+    const struct stack_node *node = &profile->nodes.items[id];
+    const struct location *locations = profile->locations.items, *location = &locations[node->location];
+    uint32_t caller = stack_is_cut(node->end) ? CUT_FUNCTION : NO_ID;
+    if (node->parent != NO_ID)
+        caller =
+            location_position(profile, &locations[profile->nodes.items[node->parent].location])->function;
+    for (uint32_t i = 0; i < location->position_count; i++) {
+        const uint32_t callee = profile->positions.items[location->first_position + i].function;
+        if (is_wanted(graph, callee))
+            list_arc(graph, NO_ID, callee, rows);
+        if (caller != NO_ID && (is_wanted(graph, caller) || is_wanted(graph, callee)))
+            list_arc(graph, caller, callee, rows);
+        caller = callee;
     }
+}
+
+static uint64_t by_function(const struct profile *profile, const struct cell *cell, void *graph)
+{
+    const uint32_t function = cell_position(profile, cell)->function;
+    return is_wanted(graph, function) ? function : TALLY_SKIP;
 }
 
 static struct row *add_function(struct table *table, row_vector *rows, const struct amount *amounts,
@@ -66,37 +80,47 @@ static void arrange_neighbours(struct table *table, row_vector *rows)
     table_sort(table, rows);
 }
 
-static void add_entries(struct table *table, uint32_t function, struct id_map *entries)
+static void add_entry(struct table *table, uint32_t function, const struct amount *total)
 {
-    tally_stacks(&table->tallies[0], table->profile, tally_by_function, NULL);
-    vector_each(counted, &table->tallies[0].rows) {
-        if (function != NO_ID && counted->key != function)
+    const struct tally_row *counted = tally_find(&table->tallies[0], function);
+    const struct amount *self = counted ? counted->self : table_new_amounts(table);
+    struct row *row = add_function(table, &table->rows, self, function);
+    row->total = total;
+    if (table->layout->is_text)
+        add_function(table, &row->below, self, function)->label = " [self]";
+}
+
+static void add_rows(struct table *table, uint32_t function)
+{
+    const size_t events = table->profile->events.count;
+    struct graph graph = {.profile = table->profile, .function = function};
+    amount_vector totals = {0};
+    stack_totals_sum(table->profile, list_arcs, &graph, &totals);
+    table_keep(table, totals.items);
+    tally_cells(&table->tallies[0], table->profile, by_function, &graph);
+    CLEANUP(id_map_free) struct id_map entries = {0};
+    for (size_t id = 0; id < graph.arcs.count; id++) {
+        if (graph.arcs.items[id].caller != NO_ID)
             continue;
-        id_map_put(entries, counted->key, (uint32_t)table->rows.count);
-        struct row *row = add_function(table, &table->rows, counted->self, (uint32_t)counted->key);
-        row->total = counted->total;
-        if (table->layout->is_text)
-            add_function(table, &row->below, counted->self, (uint32_t)counted->key)->label = " [self]";
+        id_map_put(&entries, graph.arcs.items[id].callee, (uint32_t)table->rows.count);
+        add_entry(table, graph.arcs.items[id].callee, &totals.items[id * events]);
     }
+    for (size_t id = 0; id < graph.arcs.count; id++) {
+        const struct arc *arc = &graph.arcs.items[id];
+        const uint32_t callee = id_map_get(&entries, arc->callee), caller = id_map_get(&entries, arc->caller);
+        if (callee != NO_ID && arc->caller != NO_ID)
+            add_function(table, &table->rows.items[callee].above, &totals.items[id * events], arc->caller);
+        if (caller != NO_ID)
+            add_function(table, &table->rows.items[caller].below, &totals.items[id * events], arc->callee);
+    }
+    vector_free(&graph.arcs);
+    id_map_free(&graph.by_ends);
 }
 
 void call_graph_build_entry(struct table *table, uint32_t function)
 {
     table->nesting = NEST_CALLS;
-    CLEANUP(id_map_free) struct id_map entries = {0};
-    add_entries(table, function, &entries);
-    struct graph graph = {0};
-    count_arcs(table, &graph, function);
-    vector_each(arc, &graph.arcs) {
-        const uint32_t callee = id_map_get(&entries, arc->callee), caller = id_map_get(&entries, arc->caller);
-        if (callee != NO_ID)
-            add_function(table, &table->rows.items[callee].above, arc->amounts, arc->caller);
-        if (caller != NO_ID)
-            add_function(table, &table->rows.items[caller].below, arc->amounts, arc->callee);
-    }
-    vector_free(&graph.arcs);
-    id_map_free(&graph.by_ends);
-
+    add_rows(table, function);
     table_arrange(table);
     vector_each(row, &table->rows) {
         arrange_neighbours(table, &row->above);

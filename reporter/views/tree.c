@@ -36,13 +36,16 @@ static void build(struct table *table, enum call_direction direction)
     const struct layout *layout = table->layout;
     const bool usual = layout->threshold < 0 && layout->is_text;
     CLEANUP(call_tree_free) struct call_tree tree = {0};
-    (layout->folds_trees ? call_tree_build_folded : call_tree_build)(&tree, table->profile, direction);
+    const double threshold = usual ? USUAL_THRESHOLD : layout->threshold;
+    if (layout->folds_trees)
+        call_tree_build_hot(&tree, table->profile, direction, threshold);
+    else
+        call_tree_build(&tree, table->profile, direction);
     size_t pruned = 0;
     uint32_t id = tree.nodes.items[0].first_child;
     while (id != NO_ID && (!layout->limit || table->rows.count < layout->limit)) {
         const struct call_node *node = &tree.nodes.items[id];
-        const bool shown =
-            amounts_reach(table->profile, node->total, usual ? USUAL_THRESHOLD : layout->threshold);
+        const bool shown = amounts_reach(table->profile, node->total, threshold);
         if (shown)
             add_node(table, node, direction);
         pruned += !shown;
