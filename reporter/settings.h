@@ -27,7 +27,6 @@ struct settings {
     bool diff;
     side_operands sides[SIDE_COUNT];
     struct diff_options diff_options;
-    double fail_over; /* percent; negative if none was given */
 
     uint64_t follow_ns; /* 0 unless following */
     uint64_t window_ns; /* 0 if none was given */

@@ -33,7 +33,8 @@ static void add_cell(struct summing *summing, uint32_t id)
 {
     const struct cell *cell = &summing->profile->cells.items[id];
     uint32_t child = 0, node = cell->node;
-    for (; node != NO_ID && summing->branch_of[node] < summing->first_branch; node = summing->profile->nodes.items[node].parent) {
+    for (; node != NO_ID && summing->branch_of[node] < summing->first_branch;
+         node = summing->profile->nodes.items[node].parent) {
         const uint32_t branch = summing->branch_of[node] = add_branch(summing);
         summing->list_rows(summing->context, cell, node, &summing->rows);
         summing->branches.items[branch].first_child = child;
@@ -105,7 +106,8 @@ static void walk(struct summing *summing)
     }
 }
 
-void stack_totals_sum(const struct profile *profile, node_rows *list_rows, void *context, amount_vector *totals)
+void stack_totals_sum(const struct profile *profile, node_rows *list_rows, void *context,
+                      amount_vector *totals)
 {
     AUTO_FREE uint32_t *branch_of = memory_new(profile->nodes.count + 1, sizeof *branch_of);
     AUTO_FREE uint32_t *earlier_cell = memory_new(profile->cells.count + 1, sizeof *earlier_cell);
