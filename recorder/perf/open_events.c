@@ -54,13 +54,19 @@ bool open_events_add(struct open_events *open, struct open_event added)
     return true;
 }
 
+/* NULL if it has none. */
+static const struct open_event *twin_of(const struct open_events *open, const struct open_event *opened)
+{
+    return opened < vector_last(&open->list) && opened[1].role == ROLE_DENSE_TWIN ? opened + 1 : NULL;
+}
+
 /* Reads a sampled event together with its twin, and adds their counts to *count. */
 static struct counter_times read_place(const struct open_events *open, const struct open_event *opened,
                                        int side_band_fd, double *count)
 {
-    const bool has_twin = opened < vector_last(&open->list) && opened[1].role == ROLE_DENSE_TWIN;
+    const struct open_event *dense = twin_of(open, opened);
     const struct attr_reading own = attr_read(opened->fd), beside = attr_read(side_band_fd);
-    const struct attr_reading twin = has_twin ? attr_read(opened[1].fd) : (struct attr_reading){0};
+    const struct attr_reading twin = dense ? attr_read(dense->fd) : (struct attr_reading){0};
     *count += (double)own.count + (double)twin.count;
     return (struct counter_times){own.enabled_ns + twin.enabled_ns, own.running_ns + twin.running_ns,
                                   beside.enabled_ns, beside.running_ns};
@@ -154,15 +160,19 @@ void open_events_measure(struct open_events *open, bool is_last)
             note_turns(open, event, is_last);
 }
 
-/* Disabling comes first, so that an event and its twin never need two counters. */
+/* Each CPU is switched by itself, so that it is without an event only for a moment. Disabling comes first, so
+ * that an event and its twin never need two counters. */
 static void apply_state(const struct open_events *open, uint32_t event)
 {
-    const enum descriptor_role active = open->states[event].is_dense ? ROLE_DENSE_TWIN : ROLE_SAMPLES;
-    for (int enables = 0; enables <= 1; enables++)
-        vector_each(opened, &open->list)
-            if (opened->role != ROLE_SIDE_BAND && opened->event == event &&
-                enables == (open->is_sampling && opened->role == active))
-                ioctl(opened->fd, enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    vector_each(opened, &open->list) {
+        if (opened->role != ROLE_SAMPLES || opened->event != event)
+            continue;
+        const struct open_event *twin = twin_of(open, opened);
+        const struct open_event *active = twin && open->states[event].is_dense ? twin : opened;
+        if (twin)
+            ioctl(active == twin ? opened->fd : twin->fd, PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(active->fd, open->is_sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
 }
 
 void open_events_set_sampling(struct open_events *open, bool on)
