@@ -147,7 +147,7 @@ setup_file() {
 }
 
 @test "on every ARM core that libpfm4 has, a name that states a cache level gets that level or nothing" {
-    # Each line is a core, a name and its encoding.
+    # Each line is a core, a name and its encoding, which ends in "machine" if there is none.
     outcome aliases
     between "$(cut -d' ' -f1 <<<"$out" | sort -u | wc -l)" 16 16
     codes() { awk -v name="$1:" '$2 == name { print $NF }' <<<"$out" | sort -u | xargs; }
@@ -155,8 +155,8 @@ setup_file() {
     equals "$(codes PAPI_L1_DCM)" '0x10000 0x3'
     equals "$(codes PAPI_L2_TCM)" '0x17 machine'
     equals "$(codes PAPI_L3_TCM)" '0x2a machine'
-    equals "$(codes LLC_MISSES)" '0x37 machine'
-    equals "$(codes LLC_REFS)" '0x36 machine'
+    equals "$(codes LLC_MISSES)" '0x33 0x37 machine'
+    equals "$(codes LLC_REFS)" '0x32 0x36 machine'
 }
 
 @test "a region counts the true instructions of an empty loop, by system call and by register" {
