@@ -13,7 +13,7 @@
 #define GUESSED_RATE_HZ (2 * (uint64_t)DEFAULT_FREQUENCY_HZ)
 /* A dense twin samples at most this many times as often as its event, and at most this fast. */
 #define MOST_DENSE_RATIO 8
-#define MOST_DENSE_HZ 12000
+#define MOST_DENSE_HZ 8000
 /* Twins take half as many descriptors again, so an attach to more threads times CPUs than this has none. */
 #define MOST_PLACES_WITH_TWINS 256
 

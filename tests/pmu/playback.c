@@ -46,8 +46,9 @@ static void put_text(byte_buffer *record, const char *text)
 static void copy_in(const struct made_up_event *owner, uint64_t position, const void *bytes, size_t size)
 {
     uint8_t *data = (uint8_t *)owner->ring + getpagesize();
-    for (size_t i = 0; i < size; i++)
-        data[(position + i) % owner->ring_bytes] = ((const uint8_t *)bytes)[i];
+    const size_t start = (size_t)(position % owner->ring_bytes), first = MIN(size, owner->ring_bytes - start);
+    memcpy(data + start, bytes, first);
+    memcpy(data, (const uint8_t *)bytes + first, size - first);
 }
 
 /* Frees the body. */

@@ -29,12 +29,13 @@ static inline __attribute__((always_inline)) int64_t burn(int64_t wanted_ns)
     return now_ns - start_ns;
 }
 
-static __attribute__((noipa)) int64_t child_work(int64_t wanted_ns)
+static __attribute__((noinline, used)) int64_t child_work(int64_t wanted_ns)
 {
+    __asm__ volatile("nop"); /* keeps the compiler from merging the two functions */
     return burn(wanted_ns);
 }
 
-static __attribute__((noipa)) int64_t parent_work(int64_t wanted_ns)
+static __attribute__((noinline, used)) int64_t parent_work(int64_t wanted_ns)
 {
     return burn(wanted_ns);
 }
