@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-/* Prints one function. */
+/* The state of printing one function. */
 struct printer {
     const struct annotation *annotation;
     const struct functions *functions;
@@ -40,7 +40,7 @@ static void find_hottest(struct printer *printer)
     }
 }
 
-/* Whether the line's hottest instruction comes before its next appearance. */
+/* Whether this appearance of a source line is the one that has the line's hottest instruction under it. */
 static bool heads_hottest(const struct printer *printer, size_t first)
 {
     const struct instruction *instructions = printer->listing->instructions.items;

@@ -31,7 +31,7 @@ static void print_interpretation(const struct annotate_settings *settings, FILE 
               out);
 }
 
-/* A timer's interrupt is never precise either. */
+/* Names the events whose counts land after the instruction that caused them. Timers are among them. */
 static void print_skid(const struct profile *profile, FILE *out)
 {
     bool any = false;

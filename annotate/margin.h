@@ -17,10 +17,10 @@ struct margin {
 void margin_init(struct margin *margin, const struct profile *profile, bool colour);
 void margin_free(struct margin *margin);
 
-/* The columns alone, for one amount per event. */
+/* Prints the columns without the colon. amounts has one entry per event. */
 void margin_print_counts(const struct margin *margin, FILE *out, const struct amount *amounts);
 
-/* The columns and the colon. amounts is NULL for an idle line. */
+/* Prints the columns and the colon. amounts is NULL for a line without counts. */
 void margin_print(const struct margin *margin, FILE *out, const struct amount *amounts);
 
 /* A line that names the columns, where there are several. */

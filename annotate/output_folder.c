@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 #define FOLDER_FLAGS (O_PATH | O_DIRECTORY | O_CLOEXEC)
-/* A listing's banner lies within so many bytes of its end. */
+/* An earlier listing is recognised by its banner, which is looked for in this many bytes at the file's end.
+ */
 #define FOOTER_BYTES MIB
 
 static void append_part(char **path, const char *part)
@@ -20,7 +21,7 @@ static void append_part(char **path, const char *part)
     *path = text_format("%s%s%s", before, text_ends_with(before, "/") ? "" : "/", part);
 }
 
-/* Makes and enters a folder, and follows no link. */
+/* Enters a folder, making it if need be. A symbolic link is refused. */
 static struct error *descend(int *parent, const char *name, const char *path)
 {
     if (mkdirat(*parent, name, 0777) != 0 && errno != EEXIST)

@@ -16,7 +16,7 @@ struct output_folder {
     int parent;
 };
 
-/* Unless it fails, output_folder_finish must follow. */
+/* Opens a stream for the listing of one source file. After a success, call output_folder_finish. */
 MUST_CHECK struct error *output_folder_begin(struct output_folder *folder, const char *source_path,
                                              FILE **out);
 /* Closes the stream, and puts the file in its place if all of it was written. */

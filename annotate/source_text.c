@@ -61,8 +61,8 @@ static uint32_t function_at(const struct printer *printer, uint32_t file, const 
     return id_map_get(&printer->sources->function_at, id_pair(file, line->number));
 }
 
-/* Says where the text goes on, after lines that were left out. Names can be very long, so the function is
- * given only when it is not the one named last. */
+/* After lines that were left out, says at which line the text resumes. Names can be very long, so the
+ * function is given only when it is not the one named last. */
 static void print_gap(const struct printer *printer, uint32_t file, const struct shown_line *line,
                       const struct shown_line *last, uint32_t *named)
 {

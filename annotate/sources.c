@@ -57,7 +57,8 @@ bool sources_fall_short(const struct annotation *annotation, const struct line_g
            vector_last(&file->lines)->number > record->source->lines.count;
 }
 
-/* Adds the lines from first to last that the source has, beyond those already there. */
+/* Adds lines first to last, which have no counts. It skips those already added or past the end of the file.
+ */
 static void add_idle_lines(shown_lines *lines, const struct source *source, uint64_t first, uint64_t last)
 {
     const uint64_t next = lines->count ? vector_last(lines)->number + UINT64_C(1) : 1;

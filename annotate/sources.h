@@ -10,7 +10,7 @@ struct sources {
     struct id_map function_at;                  /* id_pair(file, line) -> the hottest function there */
 };
 
-/* Also looks for the text of the files. */
+/* Chooses the files to list, and reads their text. */
 void sources_choose(struct sources *sources, struct annotation *annotation);
 void sources_free(struct sources *sources);
 
@@ -24,6 +24,6 @@ struct shown_line {
 };
 typedef VECTOR(struct shown_line) shown_lines;
 
-/* Every line with counts, and those of the source within the context of one. Ascending, and for the caller
- * to free. */
+/* The lines to show, in order: every line with counts, and those within --context of one. The caller frees
+ * the vector. */
 shown_lines sources_lines(const struct annotation *annotation, const struct line_group *file);

@@ -58,6 +58,7 @@ static uint32_t find_event(const struct profile *profile, const struct profile *
     return is_sole_match ? id : NO_ID;
 }
 
+/* Refuses the comparison if this side lacks an event that the other has. */
 static struct error *check_events_are_in(const struct comparison *comparison, int side)
 {
     const struct profile *profile = comparison->profiles[side], *other = comparison->profiles[!side];

@@ -15,7 +15,7 @@ static void give_to_caller(int fd)
     const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
     if (geteuid() != 0 || !user || !group)
         return;
-    /* Some file systems have no owners, and the file is good all the same. */
+    /* Some file systems have no owners, so a failure is ignored. */
     const int ignored = fchown(fd, (uid_t)strtoul(user, NULL, 10), (gid_t)strtoul(group, NULL, 10));
     (void)ignored;
 }
@@ -53,7 +53,7 @@ static struct error *refuse_link(const char *name, const struct stat *link)
                      name, (unsigned long)link->st_uid);
 }
 
-/* Opens name itself, be it a link. For a link, *target gets its text. */
+/* Opens name without following it if it is a link. For a link, *target gets its text. */
 static struct error *inspect(int folder_fd, const char *name, int *fd, struct stat *status, char **target)
 {
     *fd = openat(folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -86,7 +86,7 @@ static struct error *step(int *fd, const char *name, bool make, unsigned *links)
     if (++*links > MOST_LINKS)
         return error_system(ELOOP, "cannot open %s", name);
     TRY(walk(fd, target, false, links));
-    /* A user's link to a folder of their own leads root nowhere that they could not write themselves. */
+    /* Root follows a user's link only to a folder that the same user owns, where they could write anyway. */
     if (geteuid() == 0 && status.st_uid != 0 &&
         (fstat(*fd, &reached) != 0 || reached.st_uid != status.st_uid))
         return refuse_link(name, &status);
