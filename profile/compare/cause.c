@@ -133,8 +133,8 @@ static void sum_parts(struct search *search, const struct candidate *candidates,
             vector_each(row, &search->stack)
                 mask |= *row == CUT_FUNCTION ? CUT_BIT : bits[*row];
             const uint32_t id = id_map_intern(&by_mask, mask, parts->count);
-            if (id == parts->count)
-                vector_push(parts, (struct part){.mask = mask});
+            vector_resize(parts, by_mask.count);
+            parts->items[id].mask = mask;
             parts->items[id].costs[side] += (double)cell->amount.weight / comparison->exposures[side][0];
             parts->items[id].samples += cell->amount.samples;
         }

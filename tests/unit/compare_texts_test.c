@@ -75,6 +75,8 @@ TEST(as_many_lines_as_possible_are_lined_up)
     uint64_t seed = 1;
     for (int trial = 0; trial < 5000; trial++) {
         id_vector texts[2] = {0};
+        vector_reserve(&texts[0], MOST_LINES);
+        vector_reserve(&texts[1], MOST_LINES);
         for (size_t side = 0; side < 2; side++)
             for (uint64_t left = random_below(&seed, MOST_LINES + 1); left; left--)
                 vector_push(&texts[side], (uint32_t)random_below(&seed, 4));
