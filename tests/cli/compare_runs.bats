@@ -17,7 +17,7 @@ load recording
 }
 
 @test "without --repeat it chooses an even number of pairs" {
-    prec --compare true true -d elsewhere 2>log
+    prec --compare 'sleep 0.1' 'sleep 0.1' -d elsewhere 2>log
     contains "$(<log)" "Old: elsewhere/previous.prec"
     local pairs
     pairs=$(query .new_runs --diff --session-dir elsewhere)

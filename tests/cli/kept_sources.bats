@@ -12,8 +12,8 @@ ${2:-}
 volatile unsigned sink;
 int main(void)
 {
-    for (unsigned i = 0; i < 20000000; i++) sink = sink * $1 + i;
-    for (unsigned i = 0; i < 20000000; i++) sink = sink * 7 - i;
+    for (unsigned i = 0; i < 90000000; i++) sink = sink * $1 + i;
+    for (unsigned i = 0; i < 90000000; i++) sink = sink * 7 - i;
     return 0;
 }
 END
@@ -111,9 +111,9 @@ edited() {
                                      : volatile unsigned sink;
                                      : int main(void)
                                      : {
-     1000            -100.0% gone    :-    for (unsigned i = 0; i < 20000000; i++) sink = sink * 31 + i;
-                200      +++ new     :+    for (unsigned i = 0; i < 20000000; i++) sink = sink * 33 + i;
-      500      1500  +200.0% more    :     for (unsigned i = 0; i < 20000000; i++)  sink = sink * 7 - i;
+     1000            -100.0% gone    :-    for (unsigned i = 0; i < 90000000; i++) sink = sink * 31 + i;
+                200      +++ new     :+    for (unsigned i = 0; i < 90000000; i++) sink = sink * 33 + i;
+      500      1500  +200.0% more    :     for (unsigned i = 0; i < 90000000; i++)  sink = sink * 7 - i;
                                      :     return 0;
                                      : }
 END
