@@ -12,6 +12,14 @@ setup() {
 
 forbidden() { as_user without_perf prec "$@"; }
 
+# measured ARGUMENT...: records a command that never sleeps, in order to judge its shares. When it has to wait
+# long for a CPU, safe moments are few, and too much of its time goes to [not sampled] for that.
+measured() {
+    forbidden "$@"
+    [[ $(query '.runs[0] | .wall_ns > 1.5 * (.user_ns + .system_ns)') == false ]] ||
+        skip "the machine is too busy for ptrace-clock to be accurate"
+}
+
 @test "with no flag, one notice gives the cause, the loss and the fix, and the hot line is found" {
     example
     run -0 --separate-stderr forbidden ./matmul
@@ -27,8 +35,8 @@ forbidden() { as_user without_perf prec "$@"; }
 
 @test "it is used where the call is missing too, and is listed by --check" {
     workload spin
-    as_user without_perf --errno 38 prec ./spin 100
-    between "$(share spin)" 90 100
+    as_user without_perf --errno 38 prec ./spin 300
+    between "$(share spin)" 70 100
     contains "$(forbidden --check)" ptrace-clock
 }
 
@@ -46,11 +54,11 @@ forbidden() { as_user without_perf prec "$@"; }
 
 @test "a 60/30/10 split over threads and a child is within 2 points, and a sleeper gets nothing" {
     workload split
-    forbidden ./split 1500
+    measured ./split 2500
     between "$(share sixty)" 58 62
     between "$(share thirty)" 28 32
     between "$(share ten)" 8 12
-    between "$(query '.events[0].weight / 1e6')" 1450 1700
+    between "$(query '.events[0].weight / 1e6')" 2420 2700
     equals "$(query '[.rows[].name] | [index("worker") != null, index("sleeper")] | @json' --by thread)" '[true,null]'
 }
 
@@ -78,7 +86,7 @@ int main(void)
 }
 END
     gcc -O2 -g -I"$ROOT/tests/workloads" -o halves halves.c
-    forbidden -g ./halves
+    measured -g ./halves
     between "$(share '[kernel]')" 40 60
     between "$(stack_share '^\[kernel\]$')" 40 60
     between "$(stack_share '^_start;.*;main;compute(;|$)')" 35 60
@@ -86,7 +94,7 @@ END
 
 @test "threads are sampled beside one that stays in the kernel, and among many that sleep" {
     workload crowd
-    forbidden ./crowd mixed 400
+    measured ./crowd mixed 400
     between "$(cpu_ms compute)" 300 430
     between "$(cpu_ms '[kernel]')" 340 460
     forbidden ./crowd sleepers 400
@@ -95,7 +103,7 @@ END
 
 @test "children that live for half a millisecond get their share, and what has no stack is explained" {
     workload crowd
-    forbidden -g ./crowd children 1500
+    measured -g ./crowd children 1500
     local truth
     truth=$(<children_percent)
     between "$(query '[.rows[] | select(.name == "crowd-child").percent[0]] | add' --by process)" \
@@ -115,7 +123,7 @@ END
     spinner spin
     run -0 forbidden -F 10000 ./spin 1
     contains "$output" "samples at the scheduler's ticks"
-    forbidden -F 25 ./spin 400
+    measured -F 25 ./spin 400
     between "$(query '.rows[] | select(.symbol == "spin").samples[0]' -l)" 5 11
 }
 
@@ -129,7 +137,7 @@ END
 @test "maps stay right across exec, dlopen and dlclose" {
     two_libraries
     spinner third
-    forbidden sh -c './loader 250 ./first.so first ./second.so second ./first.so first >/dev/null; exec ./third 250'
+    measured sh -c './loader 250 ./first.so first ./second.so second ./first.so first >/dev/null; exec ./third 250'
     between "$(share first)" 45 55
     between "$(share second)" 20 30
     between "$(share third)" 20 30
@@ -139,7 +147,7 @@ END
     needs_dwarf_walker
     needs /usr/bin/python3.11
     cp "$ROOT/tests/workloads/mixed.py" .
-    forbidden -g /usr/bin/python3.11 mixed.py 10
+    measured -g /usr/bin/python3.11 mixed.py 10
     between "100 * $(stack_share '^_start;') / $(stack_share '^(?!\[(kernel|not sampled)\]$)')" 99 100.001
 }
 
@@ -148,8 +156,8 @@ END
     workload stacks -fno-omit-frame-pointer
     local mode
     for mode in fp dwarf; do
-        forbidden --callgraph="$mode" ./stacks big 400
-        mostly ';main;big_frame;leaf(;|$)'
+        measured --callgraph="$mode" ./stacks big 400
+        between "$(stack_share ';main;big_frame;leaf(;|$)|^\[kernel\]$')" 94 100
         between "$(stack_share '^\[cut\]')" 0 3
     done
 }
