@@ -254,7 +254,8 @@ static bool notice_process(struct family *family, struct family_process *process
     }
     /* The process's clock and its members' are read at different times, so they differ by a little. */
     const int64_t slack_ns = 2 * (int64_t)family->tick_ns;
-    const int64_t unexplained_ns = process->unexplained_ns += (int64_t)(runtime_ns - before_ns);
+    process->unexplained_ns += (int64_t)(runtime_ns - before_ns);
+    const int64_t unexplained_ns = process->unexplained_ns;
     if (llabs(unexplained_ns) > slack_ns)
         process->unexplained_ns = unexplained_ns > 0 ? 0 : -slack_ns;
     return unexplained_ns > slack_ns || !runtime_ns;
