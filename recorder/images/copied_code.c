@@ -120,8 +120,13 @@ bool copy_search_find(struct copy_search *search, struct images *images, uint64_
         try_image(search, &around, *image, copy);
     if (is_convincing(copy))
         return true;
-    id_map_put(&search->failed_pages, address / PAGE_BYTES, 0);
+    copy_search_pass_over(search, address);
     return false;
+}
+
+void copy_search_pass_over(struct copy_search *search, uint64_t address)
+{
+    id_map_put(&search->failed_pages, address / PAGE_BYTES, 0);
 }
 
 void copy_search_sweep(struct copy_search *search)

@@ -26,6 +26,9 @@ struct copy_search {
 bool copy_search_find(struct copy_search *search, struct images *images, uint64_t address, uint64_t start,
                       uint64_t end, struct copied_code *copy);
 
+/* Has later searches fail in the page of this address. */
+void copy_search_pass_over(struct copy_search *search, uint64_t address);
+
 /* Call it whenever the images have been swept. */
 void copy_search_sweep(struct copy_search *search);
 void copy_search_free(struct copy_search *search);

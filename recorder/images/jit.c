@@ -16,6 +16,8 @@
 #define PART_BITS 24
 #define PART_IS_SLICE (UINT32_C(1) << (PART_BITS - 1))
 #define LAYER_BITS 8
+/* A shorter copy is probably a function whose record is still in the JIT's buffer. */
+#define LEAST_UNLOGGED_COPY_BYTES 65536
 
 struct jit {
     struct jits *jits;
@@ -83,12 +85,6 @@ struct inference *jit_inference(struct jit *jit)
     return jit->inference;
 }
 
-bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uint64_t start, uint64_t end,
-                   struct copied_code *copy)
-{
-    return copy_search_find(&jit->copies, images, address, start, end, copy);
-}
-
 static bool has_dump(const struct jit *jit)
 {
     return jit->dump.fd >= 0 && !jit->dump.is_damaged;
@@ -110,6 +106,20 @@ static void read_new_names(struct jit *jit)
 static bool has_buffered_dump(const struct jit *jit)
 {
     return has_dump(jit) && (jit->dump.is_of_v8 || !jit->dump.read_bytes || jit->slices.all.count);
+}
+
+bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uint64_t start, uint64_t end,
+                   struct copied_code *copy)
+{
+    if (!copy_search_find(&jit->copies, images, address, start, end, copy))
+        return false;
+    /* A JIT may build its code from templates in its own binary, and then its names say more. */
+    read_new_names(jit);
+    const bool is_named = jit_map_entry(&jit->map, jit_map_layer(&jit->map, address, UINT64_MAX), address) ||
+                          (has_buffered_dump(jit) && copy->end - copy->start < LEAST_UNLOGGED_COPY_BYTES);
+    if (is_named)
+        copy_search_pass_over(&jit->copies, address);
+    return !is_named;
 }
 
 static uint32_t layer_part(const struct jit *jit, uint32_t layer)

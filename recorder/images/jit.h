@@ -25,7 +25,7 @@ void jit_note_mapping(struct jit *jit, const struct mapping_report *mapping);
 /* Works out frames from the process's code, by address. It lives as long as the jit. */
 struct inference *jit_inference(struct jit *jit);
 
-/* As copy_search_find. */
+/* As copy_search_find, for code that the JIT has not named. */
 bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uint64_t start, uint64_t end,
                    struct copied_code *copy);
 

@@ -3,7 +3,9 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "symbols/runtime/jit_name.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <sys/param.h>
 
@@ -14,6 +16,8 @@
  * which suits the files that perf makes of a dump. */
 #define V8_MARK 0xdeadbeef
 #define V8_LINE_BIAS 64
+/* The V8 of Node 20 frees a script's name before it writes it, so this much of it may be garbage. */
+#define V8_SPOILT_BYTES 16
 
 #define RECORD_HEADER_BYTES 16
 #define LOAD_FIELD_BYTES 40
@@ -142,8 +146,31 @@ static struct cursor read_lines(struct jitdump *dump, uint64_t offset)
     return in;
 }
 
-/* Each row holds from its address up to the next. A name has one file, the first row's, so the rows of code
- * that was inlined from other files give no line. */
+static void find_script(struct jitdump *dump, const char *function)
+{
+    CLEANUP(jit_name_free) struct jit_name parsed = jit_name_parse(function);
+    free(dump->script);
+    dump->script =
+        parsed.file ? text_format("%s%s", strstr(function, " file://") ? "file://" : "", parsed.file) : NULL;
+}
+
+/* Takes a row's file if it is the function's own script, intact or not. */
+static const char *take_script(const struct jitdump *dump, struct cursor *in)
+{
+    const size_t size = dump->script ? strlen(dump->script) + 1 : 0;
+    if (!size || size > in->left)
+        return NULL;
+    const bool is_intact = strnlen((const char *)in->at, size) == size - 1 && isprint(in->at[0]) &&
+                           isprint(in->at[MIN(size - 1, V8_SPOILT_BYTES) - 1]);
+    const size_t from = is_intact ? 0 : MIN(size - 1, V8_SPOILT_BYTES);
+    if (memcmp(in->at + from, dump->script + from, size - from) != 0)
+        return NULL;
+    cursor_bytes(in, size);
+    return dump->script;
+}
+
+/* Each row holds from its address up to the next. A name has one file, its script or the first row's, so the
+ * rows of code that was inlined from other files give no line. */
 static void narrow_to_line(struct jitdump *dump, const struct jit_entry *entry, uint64_t address,
                            struct name_record *name)
 {
@@ -152,11 +179,14 @@ static void narrow_to_line(struct jitdump *dump, const struct jit_entry *entry, 
                    wanted = address - entry->start;
     uint64_t from = 0, to = entry->end - entry->start;
     const char *file = NULL;
+    if (dump->is_of_v8)
+        find_script(dump, entry->name);
+    name->file = dump->script;
     for (uint64_t left = cursor_u64(&in); left; left--) {
         const uint64_t at = cursor_u64(&in) - base;
         const uint32_t line = cursor_u32(&in);
         cursor_u32(&in); /* the column */
-        const char *text = take_text(&in);
+        const char *script = take_script(dump, &in), *text = script ? script : take_text(&in);
         if (in.failed)
             break;
         /* This one byte stands for the file of the row before. */
@@ -169,6 +199,8 @@ static void narrow_to_line(struct jitdump *dump, const struct jit_entry *entry, 
             name->line = strcmp(file, name->file) == 0 ? line : 0;
         }
     }
+    if (name->file && text_starts_with(name->file, "file://"))
+        name->file += strlen("file://");
     name->start = entry->start + from;
     name->size = to - from;
 }
@@ -193,4 +225,5 @@ void jitdump_close(struct jitdump *dump)
     descriptor_release(&dump->fd);
     buffer_free(&dump->record);
     buffer_free(&dump->lines);
+    free(dump->script);
 }

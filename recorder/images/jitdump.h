@@ -18,6 +18,7 @@ struct jitdump {
     bool is_of_v8, has_own_clock;
     uint64_t lines_offset, lines_address; /* of the record of lines that awaits its code */
     byte_buffer record, lines;
+    char *script; /* for V8: the file of the function that was last described, as V8 spells it; or NULL */
 };
 
 /* Whether a mapped file is a dump. A JIT maps its dump as executable to tell profilers of it. */

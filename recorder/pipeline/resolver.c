@@ -54,6 +54,13 @@ static bool find_mapping(void *context, uint64_t address, struct unwind_mapping 
     return true;
 }
 
+static size_t read_memory(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct sampled_process *sampled = context;
+    struct jits *jits = sampled->resolver->tasks->jits;
+    return process_memory_read(&jits->memory, jits->host, sampled->process->pid, address, bytes, size);
+}
+
 struct unwound_stack resolver_unwind(struct resolver *resolver, struct process *process,
                                      const struct raw_sample *raw)
 {
@@ -62,7 +69,8 @@ struct unwound_stack resolver_unwind(struct resolver *resolver, struct process *
         return (struct unwound_stack){.frames = &resolver->leaf, .count = 1};
     }
     struct sampled_process sampled = {resolver, process};
-    const struct unwind_process unwound = {find_mapping, &sampled, process && process->is_kernel};
+    const struct unwind_process unwound = {find_mapping, &sampled, process && process->is_kernel,
+                                           read_memory};
     const struct unwound_stack native = unwinder_walk(resolver->unwinder, raw, &unwound);
     return interpreters_weave(resolver->tasks->interpreters, raw, &native);
 }

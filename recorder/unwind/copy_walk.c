@@ -40,6 +40,20 @@ static void keep_vouched_frames(struct walk *walk, size_t first)
     }
 }
 
+/* Adds the frames of the goroutine that called C, if they make the stack whole. */
+static bool add_go_callers(const struct stepper *self)
+{
+    struct walk tried = *self->walk;
+    const struct c_call call = {tried.sample->task.tid, tried.sample->time_ns, &self->registers,
+                                tried.read_memory, tried.context};
+    tried.chain = tried.c_calls->chain;
+    tried.chain_length = c_calls_read_chain(tried.c_calls, &call);
+    if (walk_chain(&tried, 0) != STACK_WHOLE)
+        return false;
+    self->walk->count = tried.count;
+    return true;
+}
+
 static enum stack_end go_beyond_copy(struct stepper *self, uint64_t sampled_frame_pointer)
 {
     struct walk *walk = self->walk;
@@ -50,7 +64,7 @@ static enum stack_end go_beyond_copy(struct stepper *self, uint64_t sampled_fram
         if (end != STACK_CUT_CHAIN)
             return end;
         keep_vouched_frames(walk, count);
-    } else if (walk_is_at_start(walk)) {
+    } else if (walk_is_at_start(walk) || (walk->rule.calls_c && add_go_callers(self))) {
         return STACK_WHOLE;
     }
     return changes_stack                                               ? STACK_CUT_CHAIN
@@ -85,7 +99,8 @@ static enum stack_end walk_frames(struct stepper *self)
                                                                      : step_by_tables(self);
         if (result == STEP_OUTSIDE_COPY)
             return go_beyond_copy(self, sampled_frame_pointer);
-        if (result == STEP_DONE && has_stepped_off_start(self))
+        if (result == STEP_DONE ? has_stepped_off_start(self)
+                                : walk->rule.kind == RULE_NONE && step_is_at_entry_point(self))
             break;
         if (result == STEP_INVALID ||
             !walk_push(walk, code_address(self->registers.values[REGISTER_PC]), !walk->rule.is_signal))

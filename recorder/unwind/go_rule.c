@@ -26,7 +26,9 @@ struct rule go_rule(const struct go_table *table, uint64_t address)
     if (function.is_outermost || enters_scheduler(function.name))
         return (struct rule){.kind = RULE_OUTERMOST};
     if (function.switches_stack)
-        return (struct rule){.kind = RULE_OTHER_STACK, .has_record = size > 0};
+        return (struct rule){.kind = RULE_OTHER_STACK,
+                             .has_record = size > 0,
+                             .calls_c = strcmp(function.name, "runtime.asmcgocall") == 0};
 
     struct rule rule = rule_at_entry();
     rule.cfa_offset += size;

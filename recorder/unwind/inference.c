@@ -9,6 +9,7 @@ enum question {
     RULE_AT_INSTRUCTION,
     RULE_AT_RETURN_ADDRESS,
     RULE_FROM_ENTRY,
+    REACH,
     FRAME_POINTER_HEIGHT,
     CALL_BEFORE,
     CALL_SITE,
@@ -16,6 +17,7 @@ enum question {
 
 union answer {
     struct rule rule;
+    bool reaches;
     int32_t height;
     struct call call;
     uint64_t site;
@@ -85,7 +87,8 @@ static struct rule rule_of_return(const struct effect *effect)
     /* Where the function pops a varying number of arguments, the caller's frame starts here or further up. */
     if (back.kind == VALUE_LOADED && !value_is_sum_of(cfa, back.base))
         cfa = (struct value){VALUE_SUM, back.base, back.offset + (int32_t)WORD_BYTES};
-    else if (cfa.base == MOVED_STACK || (back.kind == VALUE_SUM && cfa.offset < 0))
+    else if ((back.kind == VALUE_SUM && cfa.base >= MOST_REGISTERS) ||
+             (back.kind == VALUE_SUM && cfa.offset < 0))
         cfa = (struct value){VALUE_SUM, REGISTER_SP, 0};
 
     struct rule rule = {.kind = RULE_OFFSETS, .cfa_register = cfa.base, .cfa_offset = cfa.offset};
@@ -96,6 +99,13 @@ static struct rule rule_of_return(const struct effect *effect)
     for (size_t i = 0; i < PRESERVED_COUNT; i++) {
         const struct value value = effect->registers[preserved_registers[i]];
         rule.slots[i] = value_is_first_of(value, preserved_registers[i]) ? 0 : slot_of(&rule, value);
+    }
+    if (cfa.base == RESTORED_STACK) {
+        const struct value frame = effect->registers[REGISTER_FP];
+        rule.is_indirect = true;
+        rule.cfa_register = effect->restored_stack.base;
+        rule.pointer_offset = effect->restored_stack.offset;
+        rule.pops_record = frame.kind == VALUE_LOADED && frame.base == REGISTER_FP && frame.offset == 0;
     }
     return rule;
 }
@@ -149,6 +159,17 @@ struct rule inference_rule_from_entry(struct inference *inference, uint64_t entr
         answer->rule.is_guess = certainty == FLOW_GUESSED;
     }
     return answer->rule;
+}
+
+bool inference_reaches(struct inference *inference, uint64_t entry, uint64_t address)
+{
+    union answer *answer;
+    struct effect effect;
+    if (!inference)
+        return false;
+    if (is_new(inference, REACH, address, entry, &answer))
+        answer->reaches = flow_from_entry(&inference->code, entry, address, &effect) == FLOW_CERTAIN;
+    return answer->reaches;
 }
 
 static int32_t measure_height(const struct code *code, struct function_bounds function, uint64_t address)

@@ -27,6 +27,9 @@ struct rule inference_rule(struct inference *inference, uint64_t address, bool i
  * jump can lead from one to the other, and RULE_NONE if nothing can. */
 struct rule inference_rule_from_entry(struct inference *inference, uint64_t entry, uint64_t address);
 
+/* Whether code that starts at entry can get to the address without an indirect jump. */
+bool inference_reaches(struct inference *inference, uint64_t entry, uint64_t address);
+
 /* How far the frame pointer is above the stack pointer at an address, by the function's prologue. Negative if
  * that is not a constant, as after alloca. */
 int32_t inference_frame_pointer_height(struct inference *inference, struct function_bounds function,

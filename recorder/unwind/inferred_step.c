@@ -6,6 +6,7 @@
 #define WORDS_SEARCHED_FOR_ENTRY 1024
 /* The furthest that a function's entry is taken to be from an address in it. */
 #define MOST_FUNCTION_BYTES 65536
+#define MOST_START_CODE_BYTES 1024
 /* The most that HotSpot's interpreter extends its caller's frame by, for arguments and locals. */
 #define MOST_EXTENSION_BYTES 4096
 
@@ -146,6 +147,25 @@ static enum step_result step_by_trusted_record(struct stepper *self, bool is_fra
     return !skips || walk_push_hidden_caller(walk, return_address_of(self)) ? STEP_DONE : STEP_INVALID;
 }
 
+static enum step_result step_by_inferred_rule(struct stepper *self, struct rule rule)
+{
+    struct registers *registers = &self->registers;
+    if (rule.kind != RULE_OFFSETS || (rule.is_indirect && !registers_know(registers, rule.cfa_register)))
+        return STEP_INVALID;
+    if (!rule.is_indirect)
+        return step_by_offsets(self, &rule);
+    uint64_t base;
+    if (!stack_read(&self->stack, add_offset(registers->values[rule.cfa_register], rule.pointer_offset),
+                    &base) ||
+        (rule.pops_record &&
+         !stack_read(&self->stack, registers->values[REGISTER_FP], &registers->values[REGISTER_FP])))
+        return STEP_INVALID;
+    /* No frame needs the register for results, so it can carry the base. */
+    registers_set(registers, rule.cfa_register = REGISTER_RESULT, base);
+    rule.slots[0] = rule.pops_record ? 0 : rule.slots[0];
+    return step_by_offsets(self, &rule);
+}
+
 enum step_result step_without_tables(struct stepper *self)
 {
     const struct walk *walk = self->walk;
@@ -154,12 +174,12 @@ enum step_result step_without_tables(struct stepper *self)
                                             mapping_offset(&walk->mapping, last->address), last->is_return);
     step_mark_unproven(self);
     struct stepper tried = *self;
-    const enum step_result result = rule.kind == RULE_OFFSETS ? step_by_offsets(&tried, &rule) : STEP_INVALID;
+    const enum step_result result = step_by_inferred_rule(&tried, rule);
     if (result == STEP_OUTSIDE_COPY && !rule.is_guess)
         return result;
     if (result == STEP_DONE && (rule.is_guess ? confirms_guess(walk, return_address_of(&tried))
                                               : walk_may_return_to(walk, return_address_of(&tried)))) {
-        if (rule.cfa_register == REGISTER_FP)
+        if (rule.cfa_register == REGISTER_FP && !rule.is_indirect)
             restore_extended_frame(&tried, self->registers.values[REGISTER_FP]);
         *self = tried;
         return STEP_DONE;
@@ -167,6 +187,15 @@ enum step_result step_without_tables(struct stepper *self)
     if (!walk->mapping.is_generated && registers_know(&self->registers, REGISTER_SP) && step_by_entry(self))
         return STEP_DONE;
     return step_by_trusted_record(self, rule.kind == RULE_OFFSETS && !rule.is_guess && !rule.slots[0]);
+}
+
+bool step_is_at_entry_point(const struct stepper *self)
+{
+    const struct unwind_mapping *mapping = &self->walk->mapping;
+    const uint64_t offset = mapping_offset(mapping, walk_last(self->walk)->address);
+    uint64_t entry;
+    return tables_entry_point(mapping->tables, &entry) && offset - entry < MOST_START_CODE_BYTES &&
+           inference_reaches(mapping->inference, entry, offset);
 }
 
 static bool lacks_frame_pointer(const struct stepper *self)

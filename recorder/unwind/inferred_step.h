@@ -7,6 +7,10 @@
 
 enum step_result step_without_tables(struct stepper *self);
 
+/* Whether the last frame is in the function that the program starts in. Code may seem to run on from there
+ * into other functions, so ask only once no caller can be found. */
+bool step_is_at_entry_point(const struct stepper *self);
+
 /* Whether the last frame's rule needs a frame pointer or link register whose value is not known. */
 bool step_lacks_register(const struct stepper *self);
 enum step_result step_without_register(struct stepper *self);

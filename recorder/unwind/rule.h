@@ -25,7 +25,13 @@ struct rule {
     bool is_signal : 1;      /* the "caller" was interrupted, and made no call */
     bool is_clone : 1;       /* holds for the parent; a new thread, whose result is 0, has no caller */
     bool has_record : 1;     /* Go code: the frame pointer points at this frame's record */
+    bool calls_c : 1;        /* Go code: the frame below is C's */
     bool is_guess : 1;       /* inferred from instructions that leave some doubt */
+    /* Inferred for a realigned frame: the CFA counts from the word at cfa_register plus pointer_offset. */
+    bool is_indirect : 1;
+    bool pops_record : 1; /* with is_indirect: the caller's frame pointer is what the frame pointer points at
+                           */
+    int32_t pointer_offset;
     int32_t cfa_offset;
     int32_t return_slot; /* slots count from the CFA; 0 is "not saved" */
     union {

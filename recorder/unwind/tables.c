@@ -30,6 +30,7 @@ struct unwind_tables {
     bool has_entries, is_native;
     struct go_table *go;
     struct identity layout;
+    uint64_t entry_point; /* 0 for a library */
     struct extent plt, plain_stubs[3], loader_start, signal_return;
     struct id_map rule_at_offset;
     VECTOR(struct rule) rules;
@@ -70,14 +71,18 @@ static struct frame_section frame_section(Elf *elf, Elf_Data *data, uint64_t add
                                   data && data->d_buf ? data : NULL, address, is_eh_frame};
 }
 
-static void read_layout(struct unwind_tables *tables)
+static void read_layout(struct unwind_tables *tables, const GElf_Ehdr *file)
 {
     struct identity *layout = &tables->layout;
     GElf_Phdr header;
-    for (int i = 0; layout->load_count < IDENTITY_MAX_LOADS && gelf_getphdr(tables->elf, i, &header); i++)
+    bool is_program = file->e_type == ET_EXEC;
+    for (int i = 0; layout->load_count < IDENTITY_MAX_LOADS && gelf_getphdr(tables->elf, i, &header); i++) {
+        is_program |= header.p_type == PT_INTERP;
         if (header.p_type == PT_LOAD)
             layout->loads[layout->load_count++] =
                 (struct load_segment){header.p_offset, header.p_vaddr, header.p_filesz};
+    }
+    tables->entry_point = is_program ? file->e_entry : 0;
 }
 
 /* Where the section headers were stripped, libdw finds the entries by the program headers, as this does. */
@@ -179,7 +184,7 @@ static void read_image(struct unwind_tables *tables, int fd)
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
         return;
-    read_layout(tables);
+    read_layout(tables, &header);
     tables->is_native = is_native(&header);
     if (!tables->is_native)
         return;
@@ -364,6 +369,11 @@ bool tables_function(struct unwind_tables *tables, uint64_t offset, struct funct
     if (entry)
         *function = (struct function_bounds){entry->start - address + offset, entry->end - address + offset};
     return entry;
+}
+
+bool tables_entry_point(const struct unwind_tables *tables, uint64_t *offset)
+{
+    return tables && tables->entry_point && identity_offset(&tables->layout, tables->entry_point, offset);
 }
 
 bool tables_address(const struct unwind_tables *tables, uint64_t offset, uint64_t *address)

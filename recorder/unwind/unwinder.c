@@ -12,6 +12,7 @@ struct unwinder {
     enum stack_mode mode;
     struct fallback *fallback;
     struct start_sites start_sites;
+    struct c_calls c_calls;
     struct unwind_frame frames[STACK_MAX_FRAMES], chain_frames[STACK_MAX_FRAMES];
 };
 
@@ -49,8 +50,10 @@ struct unwinder *unwinder_new(enum stack_mode mode)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    if (unwinder)
-        fallback_free(unwinder->fallback);
+    if (!unwinder)
+        return;
+    fallback_free(unwinder->fallback);
+    c_calls_free(&unwinder->c_calls);
     free(unwinder);
 }
 
@@ -141,7 +144,9 @@ struct unwound_stack unwinder_walk(struct unwinder *unwinder, const struct raw_s
     struct walk walk = {
         .sample = sample,
         .find_mapping = process->find_mapping,
+        .read_memory = process->read_memory,
         .context = process->context,
+        .c_calls = &unwinder->c_calls,
         .fallback = unwinder->fallback,
         .start_sites = &unwinder->start_sites,
         .frames = unwinder->frames,

@@ -42,6 +42,8 @@ struct unwind_process {
     mapping_finder *find_mapping;
     void *context;
     bool is_kernel; /* a kernel thread, which has no user stack */
+    /* Reads its memory as it is now, and returns how many bytes there were. May be NULL. */
+    size_t (*read_memory)(void *context, uint64_t address, uint8_t *bytes, size_t size);
 };
 
 /* The address of a frame that stands for one or more callers which are known to be missing. */

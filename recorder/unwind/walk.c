@@ -39,7 +39,7 @@ struct call walk_call_before(const struct walk *walk, uint64_t address)
     struct rule rule;
     return walk_look_up(walk, address, true, &mapping, &rule)
                ? inference_call_before(mapping.inference, mapping_offset(&mapping, address))
-               : (struct call){.kind = CALL_NONE};
+               : (struct call){.kind = CALL_ABSENT};
 }
 
 /* A signal handler and a goroutine return to an address that follows no call. */
@@ -49,7 +49,7 @@ bool walk_may_return_to(const struct walk *walk, uint64_t address)
     struct rule rule;
     return walk_look_up(walk, address, true, &mapping, &rule) &&
            (rule.is_signal || rule.kind == RULE_OUTERMOST ||
-            inference_call_before(mapping.inference, mapping_offset(&mapping, address)).kind != CALL_NONE);
+            inference_call_before(mapping.inference, mapping_offset(&mapping, address)).kind != CALL_ABSENT);
 }
 
 /* The call before the next return address names the function that it entered. If that function calls the last

@@ -1,6 +1,7 @@
 /* One sample's walk through user code: the frames so far, and what is known of the last of them. */
 #pragma once
 
+#include "recorder/unwind/c_calls.h"
 #include "recorder/unwind/fallback.h"
 #include "recorder/unwind/start_sites.h"
 #include "recorder/unwind/unwinder.h"
@@ -8,7 +9,9 @@
 struct walk {
     const struct raw_sample *sample;
     mapping_finder *find_mapping;
+    code_reader *read_memory;
     void *context;
+    struct c_calls *c_calls;
     struct fallback *fallback;
     const struct start_sites *start_sites;
 
@@ -38,7 +41,7 @@ static inline uint64_t mapping_offset(const struct unwind_mapping *mapping, uint
 bool walk_look_up(const struct walk *walk, uint64_t address, bool is_return, struct unwind_mapping *mapping,
                   struct rule *rule);
 
-/* The call that a return address follows; CALL_NONE also if no code is mapped there. */
+/* The call that a return address follows; CALL_ABSENT also if no code is mapped there. */
 struct call walk_call_before(const struct walk *walk, uint64_t address);
 
 /* False if no code is mapped at the address, or the code shows that nothing returns there. */

@@ -33,7 +33,7 @@ static void overwrite(struct instruction *instruction, unsigned number)
 
 static void go_to(struct instruction *instruction, enum control control, uint32_t offset, unsigned width)
 {
-    instruction->control = control;
+    instruction->control = (uint8_t)control;
     instruction->is_direct = true;
     instruction->distance = sign_extend(offset, width) * 4;
 }

@@ -9,6 +9,7 @@ void effect_init(struct effect *effect)
 {
     for (uint8_t number = 0; number < MOST_REGISTERS; number++)
         effect->registers[number] = (struct value){VALUE_SUM, number, 0};
+    effect->restored_stack = unknown;
     effect->store_count = 0;
 }
 
@@ -69,16 +70,30 @@ static void move_stack(struct effect *effect, const struct instruction_set *set)
     effect->registers[set->stack_pointer] = (struct value){VALUE_SUM, MOVED_STACK, 0};
 }
 
+/* Gives the stack pointer a base of its own, the first time that it is set from a loaded word. */
+static void restore_stack(struct effect *effect, const struct instruction_set *set, struct value word,
+                          int32_t offset)
+{
+    if (word.kind != VALUE_LOADED || effect->restored_stack.kind != VALUE_UNKNOWN)
+        return;
+    effect->restored_stack = word;
+    effect->registers[set->stack_pointer] = add((struct value){VALUE_SUM, RESTORED_STACK, 0}, offset);
+}
+
 void effect_apply(struct effect *effect, const struct instruction_set *set,
                   const struct instruction *instruction)
 {
     for (const struct move *move = instruction->moves; move < instruction->moves + instruction->move_count;
          move++) {
-        const struct value sum = add(read_register(effect, move->base), move->offset);
+        const struct value base = read_register(effect, move->base), sum = add(base, move->offset);
         if (move->kind == MOVE_STORE)
             store(effect, sum, read_register(effect, move->operand));
         else if (move->operand != NO_REGISTER)
             effect->registers[move->operand] = move->kind == MOVE_LOAD ? load(effect, sum) : sum;
+        if (move->kind == MOVE_SUM && move->operand == set->stack_pointer)
+            restore_stack(effect, set, base, move->offset);
+        else if (move->kind == MOVE_LOAD && move->operand == set->stack_pointer)
+            restore_stack(effect, set, effect->registers[move->operand], 0);
     }
     uint64_t overwritten = instruction->control == CONTROL_CALL ? ~set->preserved : instruction->overwritten;
     for (overwritten &= (UINT64_C(1) << MOST_REGISTERS) - 1; overwritten; overwritten &= overwritten - 1)

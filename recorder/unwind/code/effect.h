@@ -7,6 +7,8 @@
 #define EFFECT_MOST_STORES 24
 /* The base of a stack pointer that changed by an unknown amount. Pushes and pops still pair up after that. */
 #define MOVED_STACK MOST_REGISTERS
+/* The base of a stack pointer that was restored from memory, as in a function that realigns the stack. */
+#define RESTORED_STACK (MOST_REGISTERS + 1)
 
 enum value_kind {
     VALUE_UNKNOWN,
@@ -25,6 +27,7 @@ struct store {
 
 struct effect {
     struct value registers[MOST_REGISTERS];
+    struct value restored_stack; /* the loaded word that RESTORED_STACK stands for */
     struct store stores[EFFECT_MOST_STORES];
     uint8_t store_count;
 };

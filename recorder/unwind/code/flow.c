@@ -169,7 +169,7 @@ static enum certainty judge_return(const struct instruction_set *set, const stru
                                    bool has_jumped)
 {
     const struct value back = path->effect.registers[set->program_counter];
-    const bool is_in_register = back.kind == VALUE_SUM && back.offset == 0 && back.base != MOVED_STACK;
+    const bool is_in_register = back.kind == VALUE_SUM && back.offset == 0 && back.base < MOST_REGISTERS;
     if (back.kind != VALUE_LOADED && !is_in_register)
         return FLOW_UNKNOWN;
     /* Running into the next function makes it seem that a call was made with an empty frame. */
@@ -274,7 +274,7 @@ struct call flow_call_before(const struct code *code, uint64_t address)
     while (size && code->read(code->context, address - size, bytes, size) < size)
         size -= set->alignment;
     if (size)
-        call.kind = CALL_NONE;
+        call.kind = CALL_ABSENT;
     for (size_t length = set->alignment; length <= size; length += set->alignment) {
         struct instruction instruction;
         if (!set->decode(bytes + size - length, length, &instruction) || instruction.length != length ||

@@ -40,7 +40,7 @@ unsigned flow_count_calls(const struct code *code, uint64_t start, uint64_t end,
 struct call {
     enum {
         CALL_UNREADABLE,
-        CALL_NONE,
+        CALL_ABSENT,
         CALL_INDIRECT,
         CALL_DIRECT
     } kind;

@@ -308,7 +308,8 @@ static bool decode(const uint8_t *bytes, size_t size, struct instruction *instru
     read_opcode(&in, &fields);
     if ((fields.is_vex && !fields.map) || !read_operands(&in, &fields) || in.failed)
         return false;
-    *instruction = (struct instruction){.length = (uint8_t)(in.at - bytes), .control = control_of(&fields)};
+    *instruction =
+        (struct instruction){.length = (uint8_t)(in.at - bytes), .control = (uint8_t)control_of(&fields)};
     if (instruction->control == CONTROL_RETURN)
         return pop(instruction, PC, fields.immediate & 0xffff);
     if (instruction->control != CONTROL_NEXT) {
