@@ -55,7 +55,7 @@ is_ready() {
     split_off
     mv program.debug served
     record ./program
-    between "$(share '[unknown]')" 90 100
+    between "$(unnamed_share)" 90 100
 
     # debuginfod listens on every interface, so it and its clients are given only loopback.
     start "${INSIDE[@]}" debuginfod -p 8002 -d :memory: -F served 2>server.log
@@ -85,7 +85,7 @@ is_ready() {
     gcc -O2 -g -Dfar_outer=impostor -o other "$NAMES/main.c" "$NAMES/far.c"
     mock other
     contains "$(warnings)" "does not belong"
-    between "$(share '[unknown]')" 90 100
+    between "$(unnamed_share)" 90 100
 }
 
 @test "debuginfod: a silent server times out, and the report is made without it" {

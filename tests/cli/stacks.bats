@@ -18,7 +18,10 @@ record() {
 
 @test "stacks are whole with gcc and clang, every linker and layout, and .debug_frame alone" {
     local flags
-    for flags in "" -static "-no-pie -fuse-ld=gold" "-fno-asynchronous-unwind-tables -fno-unwind-tables -gz"; do
+    # gold is a package of its own in newer distributions.
+    local old_layout=-no-pie
+    if command -v ld.gold >/dev/null; then old_layout+=" -fuse-ld=gold"; fi
+    for flags in "" -static "$old_layout" "-fno-asynchronous-unwind-tables -fno-unwind-tables -gz"; do
         # shellcheck disable=SC2086 # a list of flags
         workload stacks $flags
         record plain
@@ -132,9 +135,42 @@ record() {
     mostly '^_start;.*;main;call_jit;[^;]*;leaf(;|$)'
     workload stacks -fno-omit-frame-pointer -momit-leaf-frame-pointer
     record frameless
-    # A link register tells the true caller.
+    # The code tells the true caller, as long as the process is there to be read.
     mostly '^\[cut\];[^;]*(;|$)|;main;call_frameless_jit;'
     between "$(stack_share ';main;\[')" 0 0
+}
+
+@test "a program with no unwind tables and no frame pointers has whole stacks, by its instructions" {
+    workload stacks -fomit-frame-pointer
+    objcopy --remove-section=.eh_frame --remove-section=.eh_frame_hdr stacks
+    record plain
+    mostly '^_start;.*;main;plain;leaf(;|$)'
+    record recursion 100
+    mostly '^_start;.*;main(;recurse){100};leaf(;|$)'
+    record prologue
+    mostly '^_start;.*;main;call_saver(;saver)?(;[^s]|$)'
+    record signal
+    mostly '^_start;.*;main;signalled;.*raise.*;handler;leaf(;|$)'
+    record realigned
+    mostly '^_start;.*;main;realigned;leaf(;|$)'
+}
+
+@test ".debug_frame is used in a separate debug file" {
+    # The middle function never returns and is called through a pointer, so its instructions tell nothing.
+    cat >far.c <<'END'
+#include "spin.h"
+#include <stdlib.h>
+static NOT_INLINED void leaf(void) { SPIN_MS(250); }
+static NOT_INLINED void last(void) { volatile char room[99]; room[0] = 0; leaf(); exit(room[0]); }
+void (*volatile pointer)(void) = last;
+int main(void) { pointer(); return 1; }
+END
+    gcc -O2 -g -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables -I"$ROOT/tests/workloads" -o far far.c
+    objcopy --only-keep-debug far far.debug
+    objcopy --strip-all --add-gnu-debuglink=far.debug far
+    needs_perf
+    prec -e cpu-clock -g ./far
+    mostly '^_start;.*;main;last;leaf(;|$)'
 }
 
 @test "kernel frames are joined on top" {
@@ -155,6 +191,15 @@ record() {
     between "$(stack_share '^\[cut\]')" 0 3
     OPTIONS=--callgraph=fp record recursion 1000
     mostly '^\[cut\](;recurse)+;leaf(;|$)'
+}
+
+@test "--callgraph=fp does not skip the caller of a function that keeps no frame pointer" {
+    workload stacks -fno-omit-frame-pointer -momit-leaf-frame-pointer
+    OPTIONS=--callgraph=fp record memset
+    mostly ';main;fill;'
+    OPTIONS=--callgraph=fp record prologue
+    equals "$(stack_share ';main;saver')" 0
+    mostly ';main;call_saver(;|$)'
 }
 
 @test "a 32-bit program gets its frame-pointer chain, with a notice" {
@@ -224,6 +269,16 @@ agrees() {
     for shape in signal realigned plt prologue memset; do
         agrees 300 ./stacks "$shape" 60000
     done
+}
+
+@test "with python's tables hidden, frames from instructions agree with libunwind's from the tables" {
+    needs_ptrace
+    needs python3
+    local counts
+    counts=$(compare_unwinders --hide-tables 1500 "$(python3 -c 'import sys; print(sys.executable)')" \
+        "$ROOT/tests/workloads/mixed.py" 1000)
+    equals "$(jq -c '[.samples, .different]' <<<"$counts")" "[1500,0]"
+    between "$(jq '.whole / .samples' <<<"$counts")" 0.5 1
 }
 
 @test "a program without section headers has whole stacks" {

@@ -30,7 +30,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                                           .registers = registers,
                                           .stack = bytes,
                                           .stack_size = size};
-        if (unwinder_walk(unwinder, &sample, &(struct unwind_process){find_mapping, tables, false}).count -
+        if (unwinder_walk(unwinder, &sample,
+                          &(struct unwind_process){find_mapping, tables, .is_kernel = false})
+                    .count -
                 1 >=
             STACK_MAX_FRAMES)
             abort();

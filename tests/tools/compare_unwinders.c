@@ -1,11 +1,13 @@
 /* compare_unwinders SAMPLES COMMAND...: stops the command's first thread that many times, and walks each
  * stack twice: a copy with our unwinder, and the live process with libunwind's own ptrace support, which
- * shares no code with ours. Prints the counts as JSON, and each difference on stderr. */
+ * shares no code with ours. Prints the counts as JSON, and each difference on stderr. With --hide-tables,
+ * ours has only the instructions to go by, except in the C library. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "recorder/host/mapping.h"
 #include "recorder/ptrace/cpu.h"
+#include "recorder/unwind/inference.h"
 #include "recorder/unwind/unwinder.h"
 
 #include <stdio.h>
@@ -31,6 +33,8 @@ struct comparison {
     unw_addr_space_t space;
     void *tracee;
     struct mapping_report vdso;
+    bool hides_tables;
+    VECTOR(void *) readers;
     unsigned samples, frames, whole, different, libunwind_short;
 };
 
@@ -41,6 +45,40 @@ static size_t read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
     return count > 0 ? (size_t)count : 0;
 }
 
+/* Reads a mapping's code by its offsets. */
+struct reader {
+    pid_t pid;
+    uint64_t bias;
+};
+
+static size_t read_code(void *context, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    const struct reader *reader = context;
+    return read_memory(reader->pid, offset + reader->bias, bytes, size);
+}
+
+static struct inference *infer_from(struct comparison *self, const struct mapping_report *mapping)
+{
+    vector_push(&self->readers, memory_copy(&(struct reader){self->pid, mapping->start - mapping->offset},
+                                            sizeof(struct reader)));
+    return inference_new(read_code, *vector_last(&self->readers));
+}
+
+/* The tables of a file whose .eh_frame can be found neither by name nor by a program header. */
+static struct unwind_tables *load_without_entries(int fd)
+{
+    CLEANUP(buffer_free) byte_buffer file = {0};
+    error_free(file_read_all(fd, SIZE_MAX / 2, &file));
+    for (uint8_t *at = file.items; (at = memmem(at, (size_t)(file.items + file.count - at), "_frame", 7));)
+        *at = '-';
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)file.items;
+    Elf64_Phdr *segments = (Elf64_Phdr *)(file.items + header->e_phoff);
+    for (int i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_GNU_EH_FRAME)
+            segments[i].p_type = PT_NULL;
+    return unwind_tables_from_memory(file.items, file.count);
+}
+
 static struct unwind_tables *load_tables(struct comparison *self, const struct mapping_report *mapping)
 {
     if (strcmp(mapping->path, "[vdso]") == 0) {
@@ -49,7 +87,9 @@ static struct unwind_tables *load_tables(struct comparison *self, const struct m
         return unwind_tables_from_memory(bytes, read_memory(self->pid, mapping->start, bytes, mapping->size));
     }
     AUTO_CLOSE int fd = file_open_regular(mapping->path);
-    return fd < 0 ? NULL : unwind_tables_from_file(fd);
+    return fd < 0                                                  ? NULL
+           : self->hides_tables && !strstr(mapping->path, "/libc") ? load_without_entries(fd)
+                                                                   : unwind_tables_from_file(fd);
 }
 
 /* The commands that this is used on unload nothing. */
@@ -66,7 +106,8 @@ static bool find_mapping(void *context, uint64_t address, struct unwind_mapping 
     for (char *rest = maps; mapping_next(&rest, &report);) {
         if (address - report.start < report.size) {
             *found = (struct unwind_mapping){report.start, report.start + report.size, report.offset,
-                                             .tables = load_tables(self, &report)};
+                                             .tables = load_tables(self, &report),
+                                             .inference = infer_from(self, &report)};
             vector_push(&self->mappings, *found);
             return true;
         }
@@ -85,8 +126,8 @@ static void compare(struct comparison *self, const struct cpu_state *state)
         .stack_size = read_memory(self->pid, state->stack_pointer, stack, sizeof stack),
         .stack_requested = sizeof stack,
     };
-    const struct unwound_stack ours =
-        unwinder_walk(self->unwinder, &sample, &(struct unwind_process){find_mapping, self, false});
+    const struct unwound_stack ours = unwinder_walk(
+        self->unwinder, &sample, &(struct unwind_process){find_mapping, self, .is_kernel = false});
     self->samples++;
     self->whole += ours.end == STACK_WHOLE;
 
@@ -102,6 +143,11 @@ static void compare(struct comparison *self, const struct cpu_state *state)
         }
         unw_word_t theirs = 0;
         unw_get_reg(&cursor, UNW_REG_IP, &theirs);
+        /* This frame claims only that something is missing, and so the rest cannot be paired. */
+        if (ours.frames[i].address == UNKNOWN_CALLER) {
+            self->whole -= ours.end == STACK_WHOLE;
+            return;
+        }
         if (theirs != ours.frames[i].address) {
             fprintf(stderr, "from %" PRIx64 ", frame %zu is %" PRIx64 " and for libunwind %" PRIx64 "\n",
                     state->ip, i, ours.frames[i].address, (uint64_t)theirs);
@@ -139,9 +185,11 @@ static void await_progress(pid_t pid, uint64_t cpu_ns)
 
 int main(int argc, char **argv)
 {
-    struct comparison self = {0};
+    struct comparison self = {.hides_tables = argc > 1 && strcmp(argv[1], "--hide-tables") == 0};
+    argc -= self.hides_tables;
+    argv += self.hides_tables;
     if (argc < 3 || posix_spawnp(&self.pid, argv[2], NULL, NULL, argv + 2, environ) != 0) {
-        fputs("usage: compare_unwinders SAMPLES COMMAND...\n", stderr);
+        fputs("usage: compare_unwinders [--hide-tables] SAMPLES COMMAND...\n", stderr);
         return 2;
     }
     /* The dynamic loader's start has no tables, and there libunwind guesses. */
@@ -167,8 +215,13 @@ int main(int argc, char **argv)
     _UPT_destroy(self.tracee);
     unw_destroy_addr_space(self.space);
     unwinder_free(self.unwinder);
-    vector_each(mapping, &self.mappings)
+    vector_each(mapping, &self.mappings) {
         unwind_tables_free(mapping->tables);
+        inference_free(mapping->inference);
+    }
+    vector_each(reader, &self.readers)
+        free(*reader);
+    vector_free(&self.readers);
     vector_free(&self.mappings);
     return 0;
 }

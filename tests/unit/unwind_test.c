@@ -67,7 +67,8 @@ static struct unwound_stack walk(struct thread *thread, uint64_t ip, size_t size
                                       .stack = (const uint8_t *)thread->stack,
                                       .stack_size = size,
                                       .stack_requested = sizeof thread->stack};
-    return unwinder_walk(by_tables, &sample, &(struct unwind_process){find_mapping, tables, false});
+    return unwinder_walk(by_tables, &sample,
+                         &(struct unwind_process){find_mapping, tables, .is_kernel = false});
 }
 
 TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_code)
@@ -76,7 +77,7 @@ TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_co
         PERF_CONTEXT_KERNEL, KERNEL, KERNEL + 1, PERF_CONTEXT_USER, CODE + 2, CODE + 3, 7, CODE + 4};
     struct raw_sample sample = {.ip = KERNEL, .in_kernel = true, .chain = chain, .chain_count = 8};
     const struct unwound_stack stack =
-        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, false});
+        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, .is_kernel = false});
     const struct unwind_frame expected[] = {{KERNEL, false, .in_kernel = true},
                                             {KERNEL + 1, true, .in_kernel = true},
                                             {CODE + 2, false, .in_kernel = false},
@@ -92,13 +93,15 @@ TEST(a_chain_gives_kernel_frames_then_user_frames_up_to_the_first_that_is_not_co
     sample.chain_count = 6;
     sample.chain_limit = 4;
     assert_int_equal(
-        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, false}).end,
+        unwinder_walk(by_chain, &sample, &(struct unwind_process){find_mapping, NULL, .is_kernel = false})
+            .end,
         STACK_CUT_DEPTH);
     sample.chain_count = 3;
     assert_int_equal(
-        unwinder_walk(by_tables, &sample, &(struct unwind_process){find_mapping, NULL, false}).end,
+        unwinder_walk(by_tables, &sample, &(struct unwind_process){find_mapping, NULL, .is_kernel = false})
+            .end,
         STACK_CUT_NO_USER);
-    const struct unwind_process kernel_thread = {find_mapping, NULL, true};
+    const struct unwind_process kernel_thread = {find_mapping, NULL, .is_kernel = true};
     assert_int_equal(unwinder_walk(by_tables, &sample, &kernel_thread).end, STACK_WHOLE);
 }
 
