@@ -108,7 +108,7 @@ char *escape_copy(enum escape_style style, const char *text)
     size_t size;
     FILE *out = open_memstream(&copy, &size);
     if (!out)
-        abort();
+        memory_exhausted();
     escape_text(out, style, text);
     fclose(out);
     return copy;

@@ -3,14 +3,24 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+void memory_exhausted(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        fprintf(stderr, "%s: out of memory: the address space is limited to %llu KiB. Raise ulimit -v\n",
+                program_invocation_short_name, (unsigned long long)limit.rlim_cur / 1024);
+    else
+        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+    abort();
+}
 
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-        abort();
-    }
+    if (!memory)
+        memory_exhausted();
     return memory;
 }
 

@@ -14,6 +14,9 @@
 #define AUTO_FREE CLEANUP(memory_release)
 #define AUTO_CLOSE CLEANUP(descriptor_release)
 
+/* Says that memory has run out, and aborts. It is for allocations that a library makes. */
+_Noreturn void memory_exhausted(void);
+
 /* The new memory is zeroed. */
 __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 /* Memory that this adds is not zeroed. */

@@ -15,7 +15,7 @@ char *text_format_list(const char *format, va_list arguments)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
-        abort();
+        memory_exhausted();
     return text;
 }
 

@@ -51,7 +51,7 @@ void payload_compress(struct payload *payload, byte_buffer *out)
 {
     z_stream stream = {.next_in = payload->raw.items};
     if (deflateInit2(&stream, 4, Z_DEFLATED, MAX_WBITS, 8, Z_FILTERED) != Z_OK)
-        abort();
+        memory_exhausted();
     const size_t room = payload_bound(payload->raw.count);
     vector_reserve(out, out->count + room);
     stream.next_out = out->items + out->count;
@@ -62,7 +62,7 @@ void payload_compress(struct payload *payload, byte_buffer *out)
     }
     stream.avail_in = (uInt)(payload->raw.count - stream.total_in);
     if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
-        abort();
+        memory_exhausted();
     out->count += stream.total_out;
     deflateEnd(&stream);
     payload->raw.count = payload->breaks.count = 0;

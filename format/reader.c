@@ -7,7 +7,7 @@ struct error *reader_open(struct reader *reader, const struct file_range *range)
 {
     *reader = (struct reader){.inflater = libdeflate_alloc_decompressor()};
     if (!reader->inflater)
-        abort();
+        memory_exhausted();
     TRY(ring_index_build(&reader->index, range));
     reader_seek(reader, 0);
     return NULL;

@@ -114,7 +114,8 @@ static void check_cpu_time(struct quality *quality, const struct profile *profil
                     "in no row. %s",
                     system_percent, quantity_time(system_ns).text, quantity_time(cpu_ns).text, kernel_remedy);
 
-    if (!counts_time)
+    /* An incomplete recording has its own warning, and may lack the samples and times of a busy command. */
+    if (!counts_time || (!samples && !quality->complete))
         return;
     if (are_times_known && are_commands && wall_ns > 100 * NS_PER_MS && cpu_ns < wall_ns / 10)
         quality_add(&quality->warnings,

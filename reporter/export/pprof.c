@@ -256,7 +256,7 @@ static void write_gzipped(const byte_buffer *bytes, FILE *out)
     z_stream stream = {.next_in = bytes->items};
     if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
-        abort();
+        memory_exhausted();
     for (int status = Z_OK; status == Z_OK;) {
         uint8_t chunk[1 << 16];
         const size_t left = bytes->count - (size_t)(stream.next_in - bytes->items);
