@@ -241,10 +241,7 @@ static bool follows_orphans(struct live_run *run, uint64_t now_ns)
 static bool has_ended(struct live_run *run, uint64_t now_ns)
 {
     if (run->has_command) {
-        if (run->source->reaps)
-            launch_relay_signals(&run->launch);
-        else
-            launch_poll(&run->launch);
+        launch_poll(&run->launch);
         run->is_cut_short = !run->launch.exited && now_ns >= run->end_ns;
         return now_ns >= run->end_ns || (run->launch.exited && !follows_orphans(run, now_ns));
     }

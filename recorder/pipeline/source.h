@@ -18,8 +18,7 @@ struct sample_source {
 
     /* These are for a live source. Tasks and maps are followed also while sampling is off. */
     void (*set_sampling)(struct sample_source *source, bool on);
-    int fd;     /* readable when there is work */
-    bool reaps; /* it calls wait4 itself, and tells launch_note_exit of the command's end */
+    int fd; /* readable when there is work */
 
     /* These are for a replayed source. The pipeline adds the counts of loss to the status. */
     struct run_status status;
