@@ -33,7 +33,8 @@ static bool is_live(const struct profile *profile)
     return false;
 }
 
-/* Looks at the end of the recordings, whatever the specs select. */
+/* Finds out whether a recorder is still writing, and whether it runs until it is stopped, as prec -s and -p
+ * do. */
 static struct error *peek(const struct settings *settings, bool *live, bool *endless)
 {
     const struct profile_request *asked = &settings->request;
@@ -110,7 +111,7 @@ static void print(struct follower *follower, const char *report, const text_vect
     }
 }
 
-/* While the recording grows, a selection that is still empty is only a remark. */
+/* A selection that is still empty may fill while the recording grows, so it is a remark and not an error. */
 static struct error *show_frame(struct follower *follower, bool live)
 {
     struct settings *settings = follower->settings;

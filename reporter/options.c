@@ -9,7 +9,7 @@
 #define SETTING(field) offsetof(struct settings, field)
 #define LAYOUT(field) offsetof(struct layout, field)
 
-/* -l goes with the views that it is part of. */
+/* Only one view can be chosen, but -l may accompany another, as in OProfile's -ld. The other one wins. */
 static struct error *choose_view(struct settings *settings, const struct view *view)
 {
     const struct view *earlier = settings->view;
@@ -101,7 +101,7 @@ static struct error *set_sort(void *field, const char *value)
     return choose_each(value, sort_key_names, field);
 }
 
-/* Threads, CPUs and unit masks never split a column, so only the first three words change anything. */
+/* OProfile's other words are accepted and change nothing: threads, CPUs and unit masks are always merged. */
 static struct error *set_merge(void *field, const char *value)
 {
     static const char *const names[] = {"lib", "library", "all", "cpu", "tid", "tgid", "unitmask", NULL};

@@ -102,7 +102,7 @@ static bool sorts_by(const struct layout *layout, enum sort_key key)
     return false;
 }
 
-/* An option that means nothing for images asks for functions. */
+/* With no view given, images are listed, unless an option such as -g makes sense only for functions. */
 static const struct view *implied_view(const struct settings *settings)
 {
     const struct layout *layout = &settings->layout;

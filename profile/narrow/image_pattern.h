@@ -1,4 +1,5 @@
-/* An executable or library as a user names it: a glob, a bare name, or a path from where the user stands. */
+/* An executable or library as a user names it: a glob, a bare name, or a path relative to the working folder.
+ */
 #pragma once
 
 #include "format/records.h"

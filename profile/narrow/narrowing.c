@@ -21,7 +21,7 @@ struct narrowed_context {
     bool is_selected;
 };
 
-/* The making of one selection. */
+/* The state of one call of narrowing_apply, which builds the next profile from the whole one. */
 struct pass {
     struct narrowing *narrowing;
     const struct profile *whole;
@@ -226,8 +226,7 @@ static bool takes_leaf(const struct pass *pass, const struct cell *cell)
                &pass->selection, executable_of(pass, cell_context(pass->whole, cell)->application), image);
 }
 
-/* Whether each cell of the whole stays a cell of its own, since the request keeps all that tells them apart.
- */
+/* True if the request keeps every dimension of the whole profile, so that no two cells become one. */
 static bool merges_nothing(const struct pass *pass)
 {
     const struct profile *whole = pass->whole;
@@ -256,7 +255,7 @@ static void select_cells(struct pass *pass)
             amount_add(sum, &cell->amount);
     }
     pass->next.nodes = pass->narrowing->profile->nodes;
-    /* Runs that run: leaves out still belong to the whole that the selection is a share of. */
+    /* The selection is stated as a share of all runs, also of those that a run: spec leaves out. */
     vector_each(event, &pass->next.events)
         for (size_t id = 0; id < pass->whole->events.count; id++)
             if (strcmp(event->record.name, pass->whole->events.items[id].record.name) == 0)

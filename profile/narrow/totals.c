@@ -61,7 +61,7 @@ static void order_events(struct profile *profile, const struct selection *select
 }
 
 /* A process can be sampled before its executable is known, as in the middle of an exec. Those samples go
- * with the application of the same name, as far as the kernel keeps a name. */
+ * with the application of the same name. Only 15 bytes are compared, since the kernel keeps no more. */
 static void merge_applications(struct profile *profile)
 {
     const struct profile_application *applications = profile->applications.items;

@@ -23,8 +23,9 @@ struct tally {
 typedef uint64_t cell_key(const struct profile *profile, const struct cell *cell, void *context);
 void tally_cells(struct tally *tally, const struct profile *profile, cell_key *key_of, void *context);
 
-/* Keys every frame of every stack. The innermost gets self; each distinct key gets total once a sample, so
- * recursion counts once. The key may depend on the cell only through its application. */
+/* Gives every frame of every stack a key. A sample counts as self in the row of its innermost frame, and as
+ * total once in the row of each distinct key, however deep the recursion. The key may depend on the cell only
+ * through its application. */
 typedef uint64_t frame_key(const struct profile *profile, const struct cell *cell,
                            const struct location *location, const struct position *position, void *context);
 void tally_stacks(struct tally *tally, const struct profile *profile, frame_key *key_of, void *context);

@@ -80,7 +80,7 @@ void table_accumulate(struct table *table, row_vector *rows)
     }
 }
 
-/* The threshold is on what the rows are sorted by. */
+/* The threshold applies to a row's total if the rows are sorted by that, and otherwise to its own samples. */
 static bool reaches_threshold(const struct table *table, const struct row *row)
 {
     const struct layout *layout = table->layout;

@@ -1,4 +1,4 @@
-/* The columns that several views share, and the makings of a view's own. */
+/* The columns that several views share, and helpers for a view to define its own. */
 #pragma once
 
 #include "reporter/table/table.h"

@@ -36,7 +36,7 @@ static void write_value(const struct spot *spot, FILE *out)
     }
 }
 
-/* Without a row, the keys. */
+/* Writes a row's values, or the header line if row is NULL. */
 static void write_line(const struct table *table, const struct row *row, FILE *out)
 {
     const char *separator = "";

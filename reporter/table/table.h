@@ -29,7 +29,7 @@ struct row {
     const struct comparison_row *compared;
     uint64_t address, time_unix_us;
     uint32_t line, file_id, depth, pid, tid, cpu;
-    uint32_t sequence; /* in which it was added */
+    uint32_t sequence; /* its place among the rows as they were added, which breaks ties */
     bool inlined;
     bool foreign; /* outside its application's executable */
     row_vector above, below;
@@ -59,13 +59,15 @@ struct value {
     double real;
     const char *text; /* size bytes from the profiled program */
     size_t size;
-    /* Only in text: our own words after the value, blanks before it, and an SGR code. */
+    /* For text only: words of ours that follow the value, the blanks before it, and its colour as an SGR
+     * code. */
     char suffix[64];
     unsigned indent;
     const char *colour;
 };
 
-/* Where a value is wanted. event is 0 in a column that is not per event. */
+/* A cell of the table, whose value a column's getter is asked for. event is 0 in a column that is not per
+ * event. */
 struct spot {
     const struct table *table;
     const struct row *row;

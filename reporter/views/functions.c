@@ -65,7 +65,7 @@ static void add_columns(struct table *table, bool show_address, enum total_colum
     if (table->profile->request->naming == NAME_LINES)
         columns_add_line(table, layout->debug_info);
     if (layout->merge_libraries) {
-        /* To OProfile, a merged library is an application. */
+        /* OProfile titles this column "app name" when libraries are merged, and scripts expect that. */
         columns_add_image(table, columns_need_image(table) ? "app name" : NULL);
     } else {
         const bool several = has_several_applications(table->profile);

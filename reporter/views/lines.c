@@ -2,7 +2,8 @@
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 
-/* Code without a line has a row for each function. The first position seen of each key is noted. */
+/* Code without a line has a row for each function. The context maps each key to its first position,
+ * which describes the row. */
 static uint64_t by_line(const struct profile *profile, const struct cell *cell,
                         const struct location *location, const struct position *position, void *context)
 {

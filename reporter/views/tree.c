@@ -4,7 +4,8 @@
 #include "reporter/table/columns.h"
 #include "reporter/views/views.h"
 
-/* A real program's whole tree has tens of thousands of twigs. Text leaves these out unless -t is given. */
+/* A real program's whole tree has tens of thousands of tiny branches. Text leaves out those under this share
+ * unless -t is given. */
 #define USUAL_THRESHOLD 0.5
 
 static const struct amount *copy_amounts(struct table *table, const struct amount *amounts)
@@ -15,7 +16,8 @@ static const struct amount *copy_amounts(struct table *table, const struct amoun
 static void add_node(struct table *table, const struct call_node *node, enum call_direction direction)
 {
     const struct amount *total = copy_amounts(table, node->total);
-    /* Going up, the samples are the top row's own, and none of its callers'. */
+    /* In the tree of callers, all samples were taken in the top row's function, so the callers have none of
+     * their own. */
     const struct amount *self = direction == CALLS_DOWN ? copy_amounts(table, node->self)
                                 : node->depth == 1      ? total
                                                         : table_new_amounts(table);
