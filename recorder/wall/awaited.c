@@ -14,9 +14,12 @@
 
 /* Linux 5.14's form of FUTEX_LOCK_PI. */
 #define FUTEX_LOCK_PI_MONOTONIC 13
-/* What a mutex of glibc's or Rust's holds while threads wait for it. glibc's rwlock uses this and the next.
- */
+/* What a mutex of glibc's or Rust's holds while threads wait for it. */
 #define CONTENDED 2
+/* In glibc's rwlock: the bit of each futex that says that it has waiters, and the bit of the count of readers
+ * that says that a writer holds the lock or is next. */
+#define RWLOCK_FUTEX_USED 2
+#define RWLOCK_HAS_WRITER 2
 #define SELECT_SET_COUNT 3
 
 struct subject {
@@ -28,8 +31,9 @@ struct subject {
 static char state_of(const struct subject *subject)
 {
     struct procfs_stat status;
-    return procfs_thread_stat(subject->host, subject->task.pid, subject->task.tid, &status) ? status.state
-                                                                                            : 0;
+    if (!procfs_thread_stat(subject->host, subject->task.pid, subject->task.tid, &status))
+        return 0;
+    return status.state;
 }
 
 struct awaited awaited_by_state(char state)
@@ -95,30 +99,61 @@ static void read_path(const struct subject *subject, uint64_t address, struct aw
         awaited->state = STATE_PIPE;
 }
 
-static void read_futex(const struct subject *subject, struct awaited *awaited)
+/* The start of glibc's pthread_mutex_t. */
+struct mutex_start {
+    uint32_t lock, depth, owner;
+};
+
+/* The start of glibc's pthread_rwlock_t on a 64-bit machine. */
+struct rwlock_start {
+    uint32_t readers, writers, phase_futex, writers_futex, zero[2], writer;
+};
+
+static bool read_rwlock(const struct subject *subject, uint32_t expected, struct awaited *awaited)
 {
-    const uint32_t operation = (uint32_t)subject->arguments[1], expected = (uint32_t)subject->arguments[2];
+    const uint64_t address = awaited->futex_address / sizeof(uint64_t) * sizeof(uint64_t) -
+                             offsetof(struct rwlock_start, phase_futex);
+    struct rwlock_start rwlock;
+    if ((expected & ~1U) != RWLOCK_FUTEX_USED ||
+        thread_read_memory(subject->task.tid, address, &rwlock, sizeof rwlock) != sizeof rwlock ||
+        !(rwlock.readers & RWLOCK_HAS_WRITER) || rwlock.zero[0] || rwlock.zero[1])
+        return false;
+    awaited->futex_address = address;
+    awaited->holder_tid = rwlock.writer;
+    return true;
+}
+
+static bool read_mutex(const struct subject *subject, uint32_t operation, uint32_t expected,
+                       struct awaited *awaited)
+{
     const uint32_t command = operation & (uint32_t)FUTEX_CMD_MASK;
     const bool inherits_priority = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI_MONOTONIC;
     const bool is_robust = (expected & ~(uint32_t)FUTEX_TID_MASK) == FUTEX_WAITERS;
+    if (!inherits_priority && !is_robust && expected != CONTENDED)
+        return false;
+    struct mutex_start mutex = {0};
+    thread_read_memory(subject->task.tid, awaited->futex_address, &mutex, sizeof mutex);
+    if (inherits_priority)
+        awaited->holder_tid = mutex.lock & FUTEX_TID_MASK;
+    else if (!is_robust || mutex.owner == (expected & FUTEX_TID_MASK))
+        awaited->holder_tid = mutex.owner;
+    /* A condition variable's counter passes through the same values. glibc waits for one by the real-time
+     * clock, which it uses for a mutex only with a timeout. */
+    return !(operation & FUTEX_CLOCK_REALTIME) || awaited->holder_tid;
+}
+
+static void read_futex(const struct subject *subject, struct awaited *awaited)
+{
+    const uint32_t operation = (uint32_t)subject->arguments[1], expected = (uint32_t)subject->arguments[2];
+    const bool may_be_rwlock =
+        (operation & (uint32_t)FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET && operation & FUTEX_CLOCK_REALTIME;
     awaited->futex_address = subject->arguments[0];
     awaited->is_futex_shared = !(operation & FUTEX_PRIVATE_FLAG);
-    awaited->may_be_idle =
-        !inherits_priority && !is_robust && expected != CONTENDED && expected != CONTENDED + 1;
-    if (awaited->may_be_idle) {
-        /* pthread_join waits on a shared futex that holds the thread's id, which the kernel clears. */
-        awaited->joined_tid = awaited->is_futex_shared ? expected : 0;
-        return;
-    }
-    /* The start of glibc's pthread_mutex_t. */
-    struct {
-        uint32_t lock, depth, owner;
-    } mutex = {0};
-    thread_read_memory(subject->task.tid, awaited->futex_address, &mutex, sizeof mutex);
-    awaited->holder_tid = inherits_priority       ? mutex.lock & FUTEX_TID_MASK
-                          : expected == CONTENDED ? mutex.owner
-                          : is_robust && mutex.owner == (expected & FUTEX_TID_MASK) ? mutex.owner
-                                                                                    : 0;
+    awaited->may_be_idle = !(may_be_rwlock && read_rwlock(subject, expected, awaited)) &&
+                           !read_mutex(subject, operation, expected, awaited);
+    /* pthread_join waits on a shared futex that holds the thread's id, which the kernel clears. */
+    if (awaited->may_be_idle && awaited->is_futex_shared)
+        awaited->joined_tid = expected;
 }
 
 /* With no descriptor at all, poll and select are a way to sleep. */

@@ -20,6 +20,7 @@ struct followed {
     uint64_t blocked_ns; /* 0 unless its last switch was into a wait */
     bool is_touched;     /* it is in the list of threads that have switched */
     bool owes_totals;    /* it was looked at, and its wait for a CPU is to be read once it has run */
+    bool has_totals;     /* they were read since its last switch */
 };
 
 struct unread_wait {
@@ -101,6 +102,7 @@ static void receive_switch(void *context, uint64_t time_ns, struct task_id task,
     if (!thread->is_touched)
         vector_push(&self->touched, task.tid);
     thread->is_touched = true;
+    thread->has_totals = false;
 }
 
 static void collect(struct follower *follower, uint64_t now_ns, change_list *changes)
@@ -116,8 +118,10 @@ static void collect(struct follower *follower, uint64_t now_ns, change_list *cha
         return;
     vector_push(changes, (struct change){.time_ns = now_ns, .kind = CHANGE_LOSS, .ago_ns = ago_ns});
     self->unknown.count = 0;
-    vector_each(thread, &self->threads)
+    vector_each(thread, &self->threads) {
+        thread->has_totals = false;
         vector_push(&self->unknown, thread->task.tid);
+    }
 }
 
 static void report(struct switch_follower *self, struct change change)
@@ -126,18 +130,19 @@ static void report(struct switch_follower *self, struct change change)
     vector_push(&self->found, change);
 }
 
-static void read_totals(struct switch_follower *self, struct task_id task)
+static void read_totals(struct switch_follower *self, struct followed *thread)
 {
-    struct change change = {.task = task, .kind = CHANGE_TOTALS};
-    if (thread_files_totals(&self->reader->files, task, &change.totals))
+    struct change change = {.task = thread->task, .kind = CHANGE_TOTALS};
+    if (!thread->has_totals && thread_files_totals(&self->reader->files, thread->task, &change.totals))
         report(self, change);
+    thread->has_totals = true;
 }
 
 static void read_thread(struct switch_follower *self, struct followed *thread, bool is_unknown)
 {
     struct change change = {.task = thread->task, .ago_ns = 0};
     thread->owes_totals = true;
-    read_totals(self, thread->task);
+    read_totals(self, thread);
     const enum thread_finding finding = reading_take(self->reader, thread->task, &change.reading);
     change.kind = finding == FOUND_BLOCKED ? CHANGE_READING
                   : finding == FOUND_GONE  ? CHANGE_GONE
@@ -155,7 +160,7 @@ static void queue_new_waits(struct switch_follower *self)
         if (!thread)
             continue;
         if (thread->owes_totals)
-            read_totals(self, thread->task);
+            read_totals(self, thread);
         if (thread->blocked_ns)
             vector_push(&self->unread, (struct unread_wait){*tid, thread->blocked_ns});
         thread->is_touched = thread->owes_totals = false;
@@ -175,18 +180,26 @@ static struct followed *oldest_unread(struct switch_follower *self)
     return NULL;
 }
 
+/* Takes the CPU time used since *used_ns out of the savings. */
+static void spend(struct switch_follower *self, uint64_t *used_ns)
+{
+    const uint64_t before_ns = *used_ns;
+    *used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    self->saved_ns -= (int64_t)(*used_ns - before_ns);
+}
+
 static void read_waits(struct switch_follower *self, uint64_t now_ns)
 {
-    uint64_t used_ns = 0;
+    uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    queue_new_waits(self);
+    spend(self, &used_ns);
     for (struct followed *thread; (thread = oldest_unread(self));) {
         const int64_t reserve_ns = now_ns - thread->blocked_ns < YOUNG_WAIT_NS ? MOST_SAVED_NS / 2 : 0;
         if (self->saved_ns <= reserve_ns || clock_ns(CLOCK_MONOTONIC) - now_ns > LONGEST_LOOK_NS)
             break;
-        const uint64_t before_ns = used_ns ? used_ns : clock_ns(CLOCK_THREAD_CPUTIME_ID);
         self->first_unread++;
         read_thread(self, thread, false);
-        used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        self->saved_ns -= (int64_t)(used_ns - before_ns);
+        spend(self, &used_ns);
     }
     const size_t left = self->unread.count - self->first_unread;
     if (self->first_unread > left) {
@@ -200,12 +213,12 @@ static void read_waits(struct switch_follower *self, uint64_t now_ns)
 static void look(struct follower *follower)
 {
     struct switch_follower *self = (struct switch_follower *)follower;
-    queue_new_waits(self);
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     self->saved_ns =
         MIN(self->saved_ns + (int64_t)((now_ns - self->saved_at_ns) / READING_SHARE_DIVISOR), MOST_SAVED_NS);
     self->saved_at_ns = now_ns;
-    read_waits(self, now_ns);
+    if (self->touched.count || self->unread.count)
+        read_waits(self, now_ns);
     const uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + LONGEST_LOOK_NS;
     while (self->unknown.count && clock_ns(CLOCK_MONOTONIC) < end_ns) {
         struct followed *thread = find(self, self->unknown.items[--self->unknown.count]);

@@ -33,6 +33,8 @@ static bool is_writable_data(const struct elf_file *file, const Elf64_Sym *symbo
 /* Returns whether the file has symbols of that type. */
 static bool add_symbols(struct variable_table *table, struct elf_file *file, uint32_t type)
 {
+    if (!file)
+        return false;
     CLEANUP(elf_symbols_close) struct elf_symbols symbols = elf_symbols_open(file, type);
     Elf64_Sym entries[SYMBOLS_PER_READ];
     for (size_t first = 0, count; (count = elf_symbols_read(&symbols, first, entries, COUNT_OF(entries)));

@@ -111,6 +111,25 @@ TEST(a_mutex_has_a_holder_and_a_condition_has_none)
     assert_int_equal(awaited.joined_tid, 4321);
 }
 
+TEST(a_rwlock_is_one_object_for_readers_and_writers_and_no_condition_passes_for_one)
+{
+    const uint64_t operation = FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME;
+    pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+    pthread_rwlock_wrlock(&rwlock);
+    for (uintptr_t offset = 8; offset <= 12; offset += 4) {
+        const struct awaited awaited =
+            expect_wait(*state, CALL(SYS_futex, (uintptr_t)&rwlock + offset, operation, 3), STATE_LOCK, "");
+        assert_true(awaited.futex_address == (uintptr_t)&rwlock && !awaited.may_be_idle);
+        assert_true(sizeof(void *) < 8 || awaited.holder_tid == (uint32_t)getpid());
+    }
+    pthread_rwlock_unlock(&rwlock);
+    const uint64_t condition[8] = {0};
+    for (uint64_t signals = 2; signals <= 3; signals++)
+        assert_true(
+            expect_wait(*state, CALL(SYS_futex, (uintptr_t)&condition[4], operation, signals), STATE_LOCK, "")
+                .may_be_idle);
+}
+
 TEST(where_the_call_says_nothing_the_threads_state_does)
 {
     set_stat(*state, getpid(), 'D', 1);
@@ -198,6 +217,7 @@ int main(void)
         HOST_TEST(the_kind_of_file_decides_the_state),
         HOST_TEST(a_poll_names_its_only_descriptor_and_is_a_sleep_without_any),
         HOST_TEST(a_mutex_has_a_holder_and_a_condition_has_none),
+        HOST_TEST(a_rwlock_is_one_object_for_readers_and_writers_and_no_condition_passes_for_one),
         HOST_TEST(where_the_call_says_nothing_the_threads_state_does),
         HOST_TEST(sockets_are_named_by_peer_port_or_path),
         HOST_TEST(a_command_line_is_quoted_and_a_title_is_left_as_it_is),

@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
-#define SCENE_FUNCTION NOT_INLINED __attribute__((noipa)) static void
+/* External linkage keeps the compiler from making clones with other names. */
+#define SCENE_FUNCTION NOT_INLINED void
 
 static int wait_ms = 10;
 
