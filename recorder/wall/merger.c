@@ -11,6 +11,25 @@
 
 /* Rereading maps may use at most 1/50 of the time, so wait 50 times its duration before the next. */
 #define SCAN_SHARE_DIVISOR 50
+#define NOTABLE_UNREAD_NS (50 * NS_PER_MS)
+
+static void note_once(struct merger *merger, bool *has_noted, const char *text)
+{
+    if (!*has_noted)
+        pipeline_note(merger->pipeline, text);
+    *has_noted = true;
+}
+
+/* A process also cannot be read for a moment as it exits, which is not worth a note. */
+static void count_unread(struct merger *merger, uint64_t length_ns)
+{
+    merger->unread_ns += merger->has_met_forbidden ? length_ns : 0;
+    if (merger->unread_ns >= NOTABLE_UNREAD_NS)
+        note_once(merger, &merger->has_noted_forbidden,
+                  "Some waits have no stack or kind, because prec may not read their process: it is another "
+                  "user's, is not dumpable, or kernel.yama.ptrace_scope forbids it. Start the program under "
+                  "prec, or record with sudo.");
+}
 
 static void write_span(void *context, const struct span *span)
 {
@@ -21,6 +40,8 @@ static void write_span(void *context, const struct span *span)
     struct thread *thread = tasks_thread(merger->resolver->tasks, span->task);
     if (merger->cgroup && thread->process->cgroup && !cgroup_holds(merger->cgroup, thread->process->cgroup))
         return;
+    if (span->wait && span->wait->gap == GAP_UNREAD)
+        count_unread(merger, span->length_ns);
     const struct frame nowhere = {.image = &merger->resolver->unmapped};
     struct sample sample = {.time_us = (span->start_ns - MIN(span->start_ns, run_start_ns)) / NS_PER_US,
                             .thread = &thread->record,
@@ -36,13 +57,6 @@ static void write_span(void *context, const struct span *span)
         sample.end = span->stack->end;
     }
     pipeline_resolved_sample(merger->pipeline, &sample);
-}
-
-static void note_once(struct merger *merger, bool *has_noted, const char *text)
-{
-    if (!*has_noted)
-        pipeline_note(merger->pipeline, text);
-    *has_noted = true;
 }
 
 static struct unwound_stack unwind(struct merger *merger, struct process *process,
@@ -81,11 +95,7 @@ static void merge_reading(struct merger *merger, const struct change *change)
     const struct reading *reading = change->reading;
     if (!timesheet_accepts_reading(&merger->sheet, change->task, reading->began_ns))
         return;
-    if (reading->is_forbidden)
-        note_once(merger, &merger->has_noted_forbidden,
-                  "Some waits have no stack or kind, because prec may not read their process: it is another "
-                  "user's, is not dumpable, or kernel.yama.ptrace_scope forbids it. Start the program under "
-                  "prec, or record with sudo.");
+    merger->has_met_forbidden |= reading->is_forbidden;
     if (reading->is_32_bit)
         note_once(merger, &merger->has_noted_32_bit,
                   "The waits of 32-bit programs have their length, but no callers and no kind.");

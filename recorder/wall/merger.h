@@ -24,7 +24,8 @@ struct merger {
     size_t next_change;
     uint64_t taken_ns; /* all changes before it have been taken from the watcher */
     uint64_t next_scan_ns;
-    bool has_noted_forbidden, has_noted_loss, has_noted_32_bit;
+    uint64_t unread_ns; /* written since a thread was first met that we may not read */
+    bool has_met_forbidden, has_noted_forbidden, has_noted_loss, has_noted_32_bit;
 };
 
 /* Starts observing. rules has the timesheet's first part filled in, less its writer. With a cgroup, the

@@ -210,10 +210,16 @@ deadlock_is_named() {
     start ./waiting deadlock 0 1 0 bystander-secret
     local target=$!
     eventually test -e ready
-    prec --wall -s sh -c 'echo $$ >pid; exec ./waiting deep 500 1 0 own-argument'
+    start prec --wall -s sh -c 'echo $$ >pid; exec ./waiting deep 1000000 1 0 own-argument' 2>prec.log
+    local recorder=$!
+    eventually test -s pid
+    STARTED+=("$(<pid)")
+    eventually has_waited_ms 100 state:sleep "tgid:$(<pid)"
+    kill "$(<pid)"
+    wait "$recorder" || equals $? 143
     contains "$(prep --by wait --idle "tgid:$target")" accounts_lock
     equals "$(query '.rows[0] | "\(.pid) \(.parent_pid) \(.command // "")."' --by process --idle "tgid:$target")" "$target $BASHPID ."
-    equals "$(query '.rows[0].command' --by process --idle "tgid:$(<pid)")" "./waiting deep 500 1 0 own-argument"
+    equals "$(query '.rows[0].command' --by process --idle "tgid:$(<pid)")" "./waiting deep 1000000 1 0 own-argument"
 }
 
 @test "--cgroup records the waits of that group alone" {
