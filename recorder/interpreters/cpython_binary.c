@@ -1,15 +1,17 @@
 #include "recorder/interpreters/cpython_binary.h"
 
+#include "base/id_map.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/interpreters/cpython_layout.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/frame_entries.h"
 
 #define MOST_LOOP_BYTES MIB
-/* The cold part consists of small blocks, each the target of a jump. A wider gap between targets is its edge.
- */
-#define WIDEST_COLD_GAP 2048
-#define FEWEST_COLD_TARGETS 8
+/* The last byte of a jump's opcode, and its 32-bit distance. */
+#define JUMP_BYTES 5
+/* A tail call has one target, and bytes that only look like jumps have scattered ones. */
+#define FEWEST_COLD_TARGETS 4
 
 enum wanted {
     RUNTIME,
@@ -64,55 +66,42 @@ static unsigned minor_version(struct elf_file *file, const struct address_range 
     return found[SINCE_3_10].start ? 10 : found[SINCE_3_9].start ? 9 : 0;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 struct address_range cpython_find_cold_part(const uint8_t *code, struct address_range function,
-                                            struct address_range text)
+                                            const struct range_index *functions)
 {
-    /* Bytes inside other instructions can look like jumps too, but their targets are scattered. */
-    VECTOR(uint64_t) targets = {0};
-    for (uint64_t at = 1; at + 5 <= function.end - function.start; at++) {
-        if (code[at] != 0xe9 && (code[at - 1] != 0x0f || code[at] >> 4 != 8))
+    AUTO_FREE uint32_t *target_counts = memory_new(functions->ranges.count + 1, sizeof *target_counts);
+    CLEANUP(id_map_free) struct id_map targets = {0};
+    struct address_range cold = {0};
+    uint32_t most = FEWEST_COLD_TARGETS - 1;
+    for (uint64_t at = 1; at + JUMP_BYTES <= function.end - function.start; at++) {
+        const bool is_jump = code[at] == 0xe9 || (code[at - 1] == 0x0f && code[at] >> 4 == 8);
+        if (!is_jump)
             continue;
         int32_t distance;
         memcpy(&distance, code + at + 1, sizeof distance);
-        const uint64_t target = function.start + at + 5 + (uint64_t)(int64_t)distance;
-        if (address_range_holds(text, target) && !address_range_holds(function, target))
-            vector_push(&targets, target);
-    }
-    vector_sort(&targets, compare_addresses);
-    struct address_range cold = {0};
-    size_t most = FEWEST_COLD_TARGETS - 1;
-    for (size_t first = 0, past = 1; past <= targets.count; past++) {
-        if (past < targets.count && targets.items[past] - targets.items[past - 1] <= WIDEST_COLD_GAP)
+        const uint64_t target = function.start + at + JUMP_BYTES + (uint64_t)(int64_t)distance;
+        const struct range *holder = range_index_next(functions, target, NULL);
+        if (!holder || address_range_holds(function, target) || id_map_get(&targets, target) != NO_ID)
             continue;
-        if (past - first > most) {
-            most = past - first;
-            cold = (struct address_range){targets.items[first], targets.items[past - 1] + 1};
+        id_map_put(&targets, target, 0);
+        const uint32_t count = ++target_counts[holder - functions->ranges.items];
+        if (count > most) {
+            most = count;
+            cold = (struct address_range){holder->start, holder->end};
         }
-        first = past;
     }
-    vector_free(&targets);
     return cold;
 }
 
 static struct address_range find_cold_loop(struct elf_file *file, struct address_range loop)
 {
-    const size_t size = (size_t)(loop.end - loop.start);
-    if (file->machine != EM_X86_64 || size > MOST_LOOP_BYTES)
+    if (file->machine != EM_X86_64 || loop.end - loop.start > MOST_LOOP_BYTES)
         return (struct address_range){0};
-    struct address_range text = {UINT64_MAX, 0};
-    vector_each(section, &file->sections) {
-        if (section->flags & SHF_EXECINSTR) {
-            text.start = section->address < text.start ? section->address : text.start;
-            text.end = section->address + section->size;
-        }
-    }
+    CLEANUP(range_index_free) struct range_index functions = {0};
+    frame_entries_index_file(file, &functions);
+    const size_t size = (size_t)(loop.end - loop.start);
     AUTO_FREE uint8_t *code = memory_new(size + 1, 1);
-    return read_at(file, code, size, loop.start) ? cpython_find_cold_part(code, loop, text)
+    return read_at(file, code, size, loop.start) ? cpython_find_cold_part(code, loop, &functions)
                                                  : (struct address_range){0};
 }
 

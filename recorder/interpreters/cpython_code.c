@@ -13,8 +13,6 @@
 /* A program that keeps compiling new code must not make us grow, so past this the cache starts again. */
 #define MOST_CACHED_BYTES (32 * MIB)
 
-#define STRING_IS_COMPACT 0x20
-#define STRING_IS_ASCII 0x40
 /* Python keeps a byte of a file name that is not UTF-8 as this code point plus the byte. */
 #define ESCAPED_BYTE 0xdc00
 #define LAST_CODE_POINT 0x10ffff
@@ -49,12 +47,13 @@ static char *read_string(const struct cpython_layout *layout, const struct remot
         return NULL;
     const uint64_t length = cpython_word(header, CPYTHON_OBJECT_SIZE);
     const uint8_t state = header[CPYTHON_STRING_STATE];
-    const size_t width = state >> 2 & 7;
-    if (!(state & STRING_IS_COMPACT) || length > MOST_STRING_CHARACTERS ||
+    const size_t width = state >> CPYTHON_STRING_WIDTH_SHIFT & 7;
+    if (!(state & CPYTHON_STRING_IS_COMPACT) || length > MOST_STRING_CHARACTERS ||
         (width != 1 && width != 2 && width != 4))
         return NULL;
     AUTO_FREE uint8_t *characters = memory_new((size_t)length + 1, width);
-    const uint64_t data = address + (state & STRING_IS_ASCII ? layout->ascii_data : layout->unicode_data);
+    const uint64_t data =
+        address + (state & CPYTHON_STRING_IS_ASCII ? layout->ascii_data : layout->unicode_data);
     if (!remote_read(remote, characters, data, (size_t)length * width))
         return NULL;
     byte_buffer text = {0};

@@ -9,7 +9,10 @@
 #define CPYTHON_OBJECT_TYPE 8
 #define CPYTHON_OBJECT_SIZE 16 /* the length of a bytes object or a string */
 #define CPYTHON_BYTES_DATA 32
-#define CPYTHON_STRING_STATE 32
+#define CPYTHON_STRING_STATE 32 /* a byte, which the next three describe */
+#define CPYTHON_STRING_IS_COMPACT 0x20
+#define CPYTHON_STRING_IS_ASCII 0x40
+#define CPYTHON_STRING_WIDTH_SHIFT 2
 #define CPYTHON_THREAD_NEXT 8
 
 /* From 3.13, _PyRuntime starts with a table of offsets, which stays right when a patch release moves a field

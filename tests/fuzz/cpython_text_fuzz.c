@@ -21,9 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         for (uint32_t offset = 1; offset; offset <<= 4)
             if (cpython_line(format, cursor_over(bytes, size), offset, offset) > INT32_MAX)
                 abort();
-    const struct address_range function = {0x100000, 0x100000 + size}, text = {0x1000, 0x80000000};
-    const struct address_range cold = cpython_find_cold_part(bytes, function, text);
-    if (cold.end && (cold.start < text.start || cold.end > text.end))
+    CLEANUP(range_index_free) struct range_index functions = {0};
+    range_index_add(&functions, 0x110000, 0x120000, 0);
+    range_index_sort(&functions);
+    const struct address_range cold =
+        cpython_find_cold_part(bytes, (struct address_range){0x100000, 0x100000 + size}, &functions);
+    if (cold.end && (cold.start != 0x110000 || cold.end != 0x120000))
         abort();
     return 0;
 }

@@ -82,7 +82,8 @@ static uint64_t add_string(const void *characters, size_t length, unsigned width
     const size_t data = is_ascii ? layout->ascii_data : layout->unicode_data;
     const uint64_t string = allocate(data + length * width);
     put(string + CPYTHON_OBJECT_SIZE, length);
-    *at(string + CPYTHON_STRING_STATE) = 0x20 | is_ascii << 6 | width << 2;
+    *at(string + CPYTHON_STRING_STATE) =
+        CPYTHON_STRING_IS_COMPACT | is_ascii * CPYTHON_STRING_IS_ASCII | width << CPYTHON_STRING_WIDTH_SHIFT;
     memcpy(at(string + data), characters, length * width);
     return string;
 }

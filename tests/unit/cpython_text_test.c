@@ -108,19 +108,27 @@ static void put_jump(uint8_t *code, uint64_t start, size_t at, uint64_t target)
     memcpy(memcpy(code + at, "\x0f\x84", 2) + 2, &distance, sizeof distance);
 }
 
-static void the_cold_part_is_where_most_jumps_out_land(void **state)
+static void the_cold_part_is_what_the_loop_jumps_into_at_the_most_places(void **state)
 {
     (void)state;
     uint8_t code[200] = {0};
-    const struct address_range function = {0x50000, 0x50000 + sizeof code}, text = {0x1000, 0x90000};
-    put_jump(code, function.start, 0, 0x80000);
-    put_jump(code, function.start, 6, 0x2000);
-    assert_int_equal(cpython_find_cold_part(code, function, text).end, 0);
-    for (size_t i = 2; i < 12; i++)
-        put_jump(code, function.start, 6 * i, 0x10000 + 100 * i);
-    const struct address_range cold = cpython_find_cold_part(code, function, text);
-    assert_int_equal(cold.start, 0x10000 + 200);
-    assert_int_equal(cold.end, 0x10000 + 1101);
+    const struct address_range function = {0x5000, 0x5000 + sizeof code};
+    CLEANUP(range_index_free) struct range_index functions = {0};
+    range_index_add(&functions, 0x1000, 0x2000, 0);
+    range_index_add(&functions, 0x2000, 0x2100, 1);
+    range_index_add(&functions, function.start, function.end, 2);
+    range_index_sort(&functions);
+    for (size_t i = 0; i < 8; i++) {
+        put_jump(code, function.start, 18 * i, 0x2000);
+        put_jump(code, function.start, 18 * i + 6, function.start + i);
+        put_jump(code, function.start, 18 * i + 12, 0x3000 + i);
+    }
+    assert_int_equal(cpython_find_cold_part(code, function, &functions).end, 0);
+    for (size_t i = 0; i < 5; i++)
+        put_jump(code, function.start, 150 + 6 * i, 0x1100 + 100 * i);
+    const struct address_range cold = cpython_find_cold_part(code, function, &functions);
+    assert_int_equal(cold.start, 0x1000);
+    assert_int_equal(cold.end, 0x2000);
 }
 
 int main(void)
@@ -133,7 +141,7 @@ int main(void)
         cmocka_unit_test(names_are_qualified_as_python_does),
         cmocka_unit_test(a_script_that_has_changed_or_gone_leaves_the_bare_name),
         cmocka_unit_test(every_line_ending_counts_once),
-        cmocka_unit_test(the_cold_part_is_where_most_jumps_out_land),
+        cmocka_unit_test(the_cold_part_is_what_the_loop_jumps_into_at_the_most_places),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
