@@ -256,6 +256,7 @@ static void free_caches(void *argument)
 
 const struct language cpython_language = {.name = "Python",
                                           .file_mark = "libpython",
+                                          .stack_switcher_mark = "_greenlet.",
                                           .lock_name = "the GIL",
                                           .recognize = cpython_recognize,
                                           .read_frames = read_frames,

@@ -25,6 +25,8 @@ struct interpreters {
     VECTOR(struct interpreter_build)
     builds; /* the layout is NULL for a binary that holds none that we read */
     struct id_map build_by_identity;
+    struct id_map
+        stack_switchers; /* the pids that have mapped such a library, perhaps before the interpreter */
     text_vector notes;
     struct unwind_frame woven[STACK_MAX_FRAMES];
 
@@ -58,6 +60,7 @@ void interpreters_free(struct interpreters *interpreters)
     id_map_free(&interpreters->by_pid);
     vector_free(&interpreters->builds);
     id_map_free(&interpreters->build_by_identity);
+    id_map_free(&interpreters->stack_switchers);
     text_vector_free(&interpreters->notes);
     readings_free(&interpreters->readings);
     free(interpreters);
@@ -119,7 +122,8 @@ void interpreters_keep(struct interpreters *interpreters, struct reading_span sp
     if (!interpreters)
         return;
     pthread_mutex_lock(&interpreters->readings_lock);
-    readings_add(&interpreters->readings, span, (struct script_stack){frames->items, frames->count});
+    readings_add(&interpreters->readings, span,
+                 (struct script_stack){.frames = frames->items, .count = frames->count});
     pthread_mutex_unlock(&interpreters->readings_lock);
 }
 
@@ -196,6 +200,14 @@ static bool may_hold_interpreter(const struct image *image)
     return false;
 }
 
+static bool switches_stacks(const struct image *image)
+{
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (strstr(text_basename(image->record.path), languages[i]->stack_switcher_mark))
+            return true;
+    return false;
+}
+
 static void check_permission(struct interpreters *interpreters, uint32_t pid, const struct language *language,
                              uint64_t address)
 {
@@ -211,8 +223,11 @@ static void check_permission(struct interpreters *interpreters, uint32_t pid, co
 void interpreters_map(struct interpreters *interpreters, uint32_t pid, struct image *image,
                       const struct mapping_report *mapping, bool is_executable)
 {
-    if (!interpreters || !image || !image_traits(&image->record)->is_file ||
-        find_process(interpreters, pid) || !(is_executable || may_hold_interpreter(image)))
+    if (!interpreters || !image || !image_traits(&image->record)->is_file)
+        return;
+    if (switches_stacks(image))
+        id_map_put(&interpreters->stack_switchers, pid, 0);
+    if (find_process(interpreters, pid) || !(is_executable || may_hold_interpreter(image)))
         return;
     const struct identity_text identity = identity_text(&image->record.identity);
     const uint32_t id =
@@ -234,13 +249,18 @@ void interpreters_fork(struct interpreters *interpreters, uint32_t parent_pid, u
 {
     interpreters_forget(interpreters, child_pid);
     const struct running_interpreter *parent = find_process(interpreters, parent_pid);
-    if (parent)
-        add_process(interpreters, child_pid, parent_pid, &parent->interpreter.build,
-                    parent->interpreter.bias);
+    if (!parent)
+        return;
+    add_process(interpreters, child_pid, parent_pid, &parent->interpreter.build, parent->interpreter.bias);
+    if (id_map_get(&interpreters->stack_switchers, parent_pid) != NO_ID)
+        id_map_put(&interpreters->stack_switchers, child_pid, 0);
 }
 
 void interpreters_forget(struct interpreters *interpreters, uint32_t pid)
 {
+    if (!interpreters)
+        return;
+    id_map_remove(&interpreters->stack_switchers, pid);
     struct running_interpreter *process = find_process(interpreters, pid);
     if (!process)
         return;
@@ -265,7 +285,8 @@ struct unwound_stack interpreters_weave(struct interpreters *interpreters, const
         return *native;
     if (interpreters->listener)
         interpreters->listener->sampled(interpreters->listener);
-    struct script_stack script;
+    struct script_stack script = {.may_lack_callers =
+                                      id_map_get(&interpreters->stack_switchers, sample->task.pid) != NO_ID};
     pthread_mutex_lock(&interpreters->readings_lock);
     const bool is_read = readings_find(&interpreters->readings, sample->task.tid, sample->time_ns, &script);
     const struct unwound_stack stack =

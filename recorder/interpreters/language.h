@@ -46,6 +46,8 @@ struct interpreter {
 struct language {
     const char *name;      /* "Python" */
     const char *file_mark; /* what the name of a library that holds the interpreter contains */
+    /* What the name of a library contains that runs coroutines on native stacks of their own. */
+    const char *stack_switcher_mark;
     const char *lock_name; /* what users call its global lock */
 
     /* Whether the binary holds this language's interpreter. If it does, but not one that we can read, this

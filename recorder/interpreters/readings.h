@@ -25,7 +25,7 @@ struct readings {
 };
 
 void readings_add(struct readings *readings, struct reading_span span, struct script_stack stack);
-/* Finds the reading for a sample. The result is valid until the next call. */
+/* Sets the frames and the count of *stack to the reading for a sample. They are valid until the next call. */
 bool readings_find(const struct readings *readings, uint32_t tid, uint64_t sampled_ns,
                    struct script_stack *stack);
 /* Forgets what was added before the previous sweep. */

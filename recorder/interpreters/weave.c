@@ -36,11 +36,11 @@ struct unwound_stack weave(const struct interpreter *interpreter, const struct u
         groups += script->frames[i].is_first_in_loop;
     /* The innermost call may be just starting or ending, and then has no frame. A cut stack lacks outer
      * calls. */
-    if (!script || loops > groups + 1 || (is_whole && loops < groups) ||
+    if (!script || (loops > groups + 1 && !script->may_lack_callers) || (is_whole && loops < groups) ||
         native->count + script->count > STACK_MAX_FRAMES)
         return mark_unread(native, woven);
 
-    bool skips_loop = loops > groups;
+    bool skips_loop = loops > groups && !script->may_lack_callers;
     size_t count = 0, next = 0;
     for (size_t i = 0; i < native->count; i++) {
         if (is_loop(interpreter, native->frames[i])) {

@@ -8,6 +8,8 @@
 struct script_stack {
     const struct script_frame *frames; /* innermost first */
     size_t count;
+    /* The process switches stacks, so the outer calls of the loop may be those of another coroutine. */
+    bool may_lack_callers;
 };
 
 /* script is NULL if the frames were not read. In that case, and when they do not fit the calls of the loop,

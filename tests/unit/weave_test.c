@@ -12,7 +12,8 @@
 
 /* Each stack is a letter for each frame, innermost first. In the native one, L is the loop, C its cold part,
  * R a return to just past the loop's end, and K the kernel. A script frame is a digit, with a bar after the
- * first of each call of the loop. The frame for what was not read is 0. */
+ * first of each call of the loop. The frame for what was not read is 0. A tilde says that the process
+ * switches stacks. */
 static void assert_woven(const char *native_text, enum stack_end end, const char *script_text,
                          const char *expected)
 {
@@ -28,7 +29,8 @@ static void assert_woven(const char *native_text, enum stack_end end, const char
                                           .in_kernel = letter == 'K'};
     }
     struct script_frame frames[16];
-    struct script_stack script = {frames, 0};
+    struct script_stack script = {.frames = frames,
+                                  .may_lack_callers = script_text && strchr(script_text, '~')};
     for (const char *at = script_text; at && *at; at++)
         if (isdigit(*at))
             frames[script.count++] = (struct script_frame){*at - '0', at[1] == '|'};
@@ -78,6 +80,13 @@ static void frames_that_were_not_read_or_do_not_fit_are_marked(void **state)
     assert_woven("am", STACK_WHOLE, "1|", "am0");
 }
 
+static void a_coroutine_with_its_own_stack_takes_the_innermost_calls_of_the_loop(void **state)
+{
+    (void)state;
+    assert_woven("LbLm", STACK_WHOLE, "12|~", "12LbLm");
+    assert_woven("LbLcLm", STACK_WHOLE, "1|~", "1LbLcLm");
+}
+
 static void a_thread_outside_the_loop_needs_no_reading(void **state)
 {
     (void)state;
@@ -94,7 +103,8 @@ static void a_full_stack_does_not_grow(void **state)
 
 static void add_reading(struct readings *readings, struct reading_span span, uint32_t line)
 {
-    readings_add(readings, span, (struct script_stack){&(struct script_frame){.line = line}, 1});
+    readings_add(readings, span,
+                 (struct script_stack){.frames = &(struct script_frame){.line = line}, .count = 1});
 }
 
 static uint32_t line_at(const struct readings *readings, uint32_t tid, uint64_t time_ns)
@@ -218,6 +228,7 @@ int main(void)
         cmocka_unit_test(a_call_of_the_loop_that_is_just_starting_has_no_frame),
         cmocka_unit_test(the_scripts_callers_go_on_beyond_a_cut),
         cmocka_unit_test(frames_that_were_not_read_or_do_not_fit_are_marked),
+        cmocka_unit_test(a_coroutine_with_its_own_stack_takes_the_innermost_calls_of_the_loop),
         cmocka_unit_test(a_thread_outside_the_loop_needs_no_reading),
         cmocka_unit_test(a_full_stack_does_not_grow),
         cmocka_unit_test(a_reading_belongs_to_its_thread_and_span_alone),
