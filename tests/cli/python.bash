@@ -12,6 +12,7 @@ setup() {
 }
 
 # read_stacks [PREP ARGUMENT...]: keeps the recording's folded stacks for the two helpers below.
+# shellcheck disable=SC2120 # the tests pass arguments
 read_stacks() {
     prep --format folded --inline none "$@" >stacks
     [[ -s stacks ]]

@@ -50,7 +50,7 @@ load python
     [[ $output == *"kinds.py:$line "*" spin "*"the hot line"* ]] || fail "$output"
     equals "$(prep -l --own --format json | jq -c '.rows[0] | [.symbol, .image]')" '["spin","[python]"]'
     for format in folded svg callgrind firefox; do
-        prep --format "$format" -o "out.$format"
+        prep --inline none --format "$format" -o "out.$format"
         zgrep -q 'Shape.__init__' "out.$format"
     done
     prep --format pprof -o out.pprof

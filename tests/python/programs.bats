@@ -20,6 +20,21 @@ END
     has_stack '^_start;.*<module>;(.*;)?multiply;.+;(cblas_)?dgemm'
 }
 
+@test "a greenlet's frames are on its own call of the loop" {
+    needs_perf
+    "$PYTHON" -c 'import greenlet' || skip "greenlet is not installed"
+    cat >green.py <<'END'
+import greenlet, kinds
+def green():
+    kinds.spin()
+sorted([1, 2, 3], key=lambda _: greenlet.greenlet(green).switch() or 0)
+END
+    prec -g "$PYTHON" green.py
+    read_stacks
+    has_stack 'greenlet.*;_PyEval_EvalFrameDefault;green;(.*;)?spin'
+    equals "$(weight ';green;.*greenlet')" 0
+}
+
 @test "a free-threaded build gets native stacks and one notice" {
     needs_perf
     [[ -x ${FREE_THREADED_PYTHON:-} ]] || skip "no free-threaded build could be installed"

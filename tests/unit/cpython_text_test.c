@@ -105,7 +105,9 @@ static void every_line_ending_counts_once(void **state)
 static void put_jump(uint8_t *code, uint64_t start, size_t at, uint64_t target)
 {
     const int32_t distance = (int32_t)(target - (start + at + 6));
-    memcpy(memcpy(code + at, "\x0f\x84", 2) + 2, &distance, sizeof distance);
+    code[at] = 0x0f;
+    code[at + 1] = 0x84;
+    memcpy(code + at + 2, &distance, sizeof distance);
 }
 
 static void the_cold_part_is_what_the_loop_jumps_into_at_the_most_places(void **state)

@@ -162,8 +162,10 @@ static struct switch_log log_of(const struct ring *ring)
 static struct switch_record add_switch(struct ring *ring, uint32_t tid, uint16_t kind, uint64_t time_ns)
 {
     const struct switch_record record = {{PERF_RECORD_SWITCH, kind, sizeof record}, {1, tid}, time_ns};
+    uint8_t bytes[sizeof record];
+    memcpy(bytes, &record, sizeof record);
     for (size_t i = 0; i < sizeof record; i++)
-        ring->data[ring->control.data_head++ % sizeof ring->data] = ((const uint8_t *)&record)[i];
+        ring->data[ring->control.data_head++ % sizeof ring->data] = bytes[i];
     return record;
 }
 
