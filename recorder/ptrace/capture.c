@@ -174,10 +174,45 @@ static enum capture_result sample_attached(struct capture *capture, struct membe
     return call->presence == CALL_CERTAIN ? CAPTURE_IN_CALL : CAPTURE_DONE;
 }
 
+static uint64_t read_signal_set(const char *status, const char *key)
+{
+    const char *field = procfs_status_field(status, key);
+    return field ? strtoull(field, NULL, 16) : 0;
+}
+
+/* The kernel discards a signal that a process ignores, unless its first thread has a tracer. It then wakes
+ * another thread for that signal, which can end that thread's system call. We share the job's signals, so we
+ * can at least leave first threads alone while such signals are coming. */
+static bool would_expose_others(struct family *family, struct member *member)
+{
+    const uint64_t recent = member->task.tid == member->task.pid ? signals_recent() : 0;
+    if (!recent)
+        return false;
+    AUTO_FREE char *status = host_read_text(&this_host, "/proc/%" PRIu32 "/status", member->task.pid);
+    const uint64_t kept = read_signal_set(status, "SigCgt:") | read_signal_set(status, "SigBlk:");
+    const char *threads = procfs_status_field(status, "Threads:");
+    if (!(recent & ~kept) || (threads && strtoul(threads, NULL, 10) == 1))
+        return false;
+    if (!member->was_left_alone) {
+        AUTO_FREE char *note =
+            text_format("The first thread of %s was not stopped while the job was being sent signals that it "
+                        "ignores, since "
+                        "that could interrupt its other threads. That time is under [not sampled].",
+                        member->status.name);
+        feed_note(family->feed, note);
+    }
+    member->was_left_alone = true;
+    return true;
+}
+
 enum capture_result capture_take(struct capture *capture, struct member *member, int schedstat_fd,
                                  uint64_t turns)
 {
     enum capture_result result = CAPTURE_DONE;
+    if (would_expose_others(capture->family, member)) {
+        member_charge_unsampled(capture->family, member);
+        return result;
+    }
     signals_defer_suspension();
     /* This look spares nearly all threads that have run again from being attached to while they run. */
     if (standstill_read_times(schedstat_fd).turns == turns) {

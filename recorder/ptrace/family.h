@@ -40,6 +40,7 @@ struct member {
     struct cpu_times charged;  /* how much of that has gone into samples, or came before sampling */
     bool has_samples;          /* with an address */
     bool was_refused;          /* by ptrace, and that has been said */
+    bool was_left_alone;       /* for the sake of its other threads, and that has been said */
     bool was_cut;              /* in a system call, perhaps, and that has been said */
     bool is_spared;            /* it is never stopped again */
     uint64_t active_until_ns;

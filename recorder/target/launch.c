@@ -90,7 +90,7 @@ static bool must_relay(struct launch *launch, const struct signalfd_siginfo *inf
     return (pid_t)info->ssi_pid != launch->witness.pid && child_is_stopped(launch->pid);
 }
 
-void launch_relay_signals(struct launch *launch)
+static void relay_signals(struct launch *launch)
 {
     for (struct signalfd_siginfo info; signals_read(launch->signals, &info);) {
         const int number = (int)info.ssi_signo;
@@ -113,7 +113,7 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
-void launch_note_exit(struct launch *launch, int wait_status, const struct rusage *usage)
+static void note_exit(struct launch *launch, int wait_status, const struct rusage *usage)
 {
     launch->exited = true;
     launch->was_killed = WIFSIGNALED(wait_status);
@@ -146,7 +146,7 @@ static void follow_command(struct launch *launch)
     int status;
     struct rusage usage;
     if (is_exit(&info) && wait4(launch->pid, &status, WNOHANG, &usage) == launch->pid) {
-        launch_note_exit(launch, status, &usage);
+        note_exit(launch, status, &usage);
     } else if (info.si_code == CLD_STOPPED &&
                waitid(P_PID, (id_t)launch->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid) {
         witness_watch(&launch->witness, launch->pid);
@@ -169,7 +169,7 @@ static void reap_orphans(struct launch *launch)
 
 bool launch_poll(struct launch *launch)
 {
-    launch_relay_signals(launch);
+    relay_signals(launch);
     if (!launch->exited)
         follow_command(launch);
     if (launch->adopts_orphans)

@@ -55,18 +55,12 @@ void launch_adopt_orphans(struct launch *launch);
  * error the child is gone and exit_status is set. */
 MUST_CHECK struct error *launch_release(struct launch *launch);
 
-/* Reads all pending signals, and passes on those that the command did not get itself. */
-void launch_relay_signals(struct launch *launch);
-
 /* Relays signals and reaps the command if it has ended. Returns launch->exited. It waits only while the
  * command is stopped. */
 bool launch_poll(struct launch *launch);
 
 /* The same until it has ended. */
 void launch_wait(struct launch *launch);
-
-/* For a tracer, which calls wait4 itself and so uses launch_relay_signals in place of launch_poll. */
-void launch_note_exit(struct launch *launch, int wait_status, const struct rusage *usage);
 
 /* A child that is still held ends without running the command. */
 void launch_close(struct launch *launch);

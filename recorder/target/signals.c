@@ -1,16 +1,22 @@
 #include "recorder/target/signals.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define RECENT_NS (2 * NS_PER_S)
+#define SIGNAL_COUNT 64
+
 /* These are the process's, as its signals are. */
 static pthread_rwlock_t suspension = PTHREAD_RWLOCK_INITIALIZER;
+static _Atomic uint64_t recent_until_ns[SIGNAL_COUNT];
 static bool was_interrupted, was_command_interrupted;
 
 /* Opens /dev/null on closed standard descriptors. Otherwise a recording could be opened as descriptor 2, and
@@ -91,10 +97,24 @@ bool signals_read(const struct signals *signals, struct signalfd_siginfo *info)
 {
     while (read(signals->fd, info, sizeof *info) == sizeof *info) {
         was_interrupted |= info->ssi_signo == SIGINT;
+        if (info->ssi_signo <= SIGNAL_COUNT && (info->ssi_signo != SIGCHLD || info->ssi_code == SI_USER))
+            recent_until_ns[info->ssi_signo - 1] = clock_ns(CLOCK_MONOTONIC) + RECENT_NS;
         if (info->ssi_signo != SIGCHLD)
             return true;
     }
     return false;
+}
+
+uint64_t signals_recent(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    uint64_t set = 0;
+    for (int number = 1; number <= SIGNAL_COUNT; number++)
+        if (recent_until_ns[number - 1] > now_ns || (number != SIGCHLD && sigismember(&pending, number) == 1))
+            set |= UINT64_C(1) << (number - 1);
+    return set;
 }
 
 bool signals_take(int number)

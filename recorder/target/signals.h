@@ -33,6 +33,10 @@ bool signals_read(const struct signals *signals, struct signalfd_siginfo *info);
 /* Takes this signal if it is pending, and says whether it was. */
 bool signals_take(int number);
 
+/* The signals that have reached the tool in the last few seconds, as /proc writes such a set: bit N - 1
+ * stands for signal N. SIGCHLD counts only if it came from kill. Any thread may ask. */
+uint64_t signals_recent(void);
+
 /* Stops the whole tool by this signal, and returns when it is continued. */
 void signals_suspend(int number);
 /* Between these two calls signals_suspend waits, so that it cannot prolong a stop that the calling thread

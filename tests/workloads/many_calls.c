@@ -1,7 +1,8 @@
 /* many_calls SEED ROUNDS SIGNALS: between short spins, makes system calls of many kinds in a seeded order.
  * They are calls that a signal or a tracer can end early, and none is retried. Prints "ready PID", then the
  * sum of each kind's results, and last how many SIGRTMIN it got, once it has had that many; that signal must
- * be blocked. With an odd seed, two threads make the calls while the first thread waits. */
+ * be blocked. With an odd seed, two threads make the calls, and with every other such seed the first thread
+ * is one of them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -181,6 +182,22 @@ static int count_signals(int expected)
     return count;
 }
 
+static void call_in_threads(struct caller *callers, unsigned count, unsigned first_thread_calls)
+{
+    /* A profiler can spare the first thread only once it knows that signals are coming. */
+    kill(0, SIGWINCH);
+    pthread_t threads[2];
+    pthread_barrier_init(&started, NULL, count + !first_thread_calls);
+    for (unsigned i = first_thread_calls; i < count; i++)
+        pthread_create(&threads[i], NULL, make_calls, &callers[i]);
+    if (first_thread_calls)
+        make_calls(callers);
+    else
+        pthread_barrier_wait(&started);
+    for (unsigned i = first_thread_calls; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4)
@@ -195,16 +212,7 @@ int main(int argc, char **argv)
     }
     printf("ready %d\n", getpid());
     fflush(stdout);
-    pthread_t threads[2];
-    pthread_barrier_init(&started, NULL, count == 1 ? 1 : 3);
-    if (count == 1)
-        make_calls(callers);
-    for (unsigned i = 0; count == 2 && i < 2; i++)
-        pthread_create(&threads[i], NULL, make_calls, &callers[i]);
-    if (count == 2)
-        pthread_barrier_wait(&started);
-    for (unsigned i = 0; count == 2 && i < 2; i++)
-        pthread_join(threads[i], NULL);
+    call_in_threads(callers, count, seed % 4 != 1);
     semctl(semaphore, 0, IPC_RMID);
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         printf("%s: %ld\n", kinds[kind], callers[0].sums[kind] + callers[1].sums[kind]);
