@@ -159,6 +159,18 @@ static void disown_interpreters(const struct profile *profile, const struct imag
     }
 }
 
+/* A script's file such as <string> stands for code that a library made with exec, unless there is no other
+ * script of the user's, as with python -c. */
+static void disown_generated_files(const struct profile *profile, bool *file_looks_own)
+{
+    bool has_real_script = false;
+    vector_each(file, &profile->files)
+        has_real_script |= file_looks_own[file - profile->files.items] && *file->path != '<' &&
+                           image_traits(&profile->images.items[file->image].record)->is_script;
+    vector_each(file, &profile->files)
+        file_looks_own[file - profile->files.items] &= !has_real_script || *file->path != '<';
+}
+
 bool *own_code_find(const struct profile *profile)
 {
     CLEANUP(text_vector_free) text_vector places = {0};
@@ -172,6 +184,7 @@ bool *own_code_find(const struct profile *profile)
         file_looks_own[id] = looks_own(profile->files.items[id].path);
         file_is_placed[id] = lies_in_any(profile->files.items[id].path, &places);
     }
+    disown_generated_files(profile, file_looks_own);
 
     AUTO_FREE uint32_t *files = find_files(profile);
     bool *is_own = memory_new(profile->functions.count + 1, sizeof *is_own);

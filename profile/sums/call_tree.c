@@ -48,7 +48,7 @@ static uint32_t find_repeat(struct call_tree *tree, uint32_t parent, uint32_t fu
         for (size_t i = 0; repeats && i + 1 < length; i++)
             repeats = nodes[path[i]].function == nodes[path[i + length]].function;
         if (repeats) {
-            nodes[path[2 * length - 2]].recursive = true;
+            nodes[path[2 * length - 2]].recursive |= length > 1;
             return path[length - 1];
         }
     }
@@ -76,8 +76,20 @@ static uint32_t descend_folding(struct growing *growing, uint32_t parent, uint32
     return id;
 }
 
-/* Each of the profile's stack nodes is placed once, so the work does not grow with the depth of the stacks.
- */
+/* Whether three frames in a row, ending with this one, are of one function. Two are not enough to call it
+ * recursive, since a function and the part that the compiler split off it have the same name. */
+static bool calls_itself(const struct profile *profile, const uint32_t *placed, uint32_t node)
+{
+    const struct stack_node *nodes = profile->nodes.items;
+    const uint32_t parent = nodes[node].parent, grandparent = parent == NO_ID ? NO_ID : nodes[parent].parent;
+    if (grandparent == NO_ID || placed[parent] != placed[node] || placed[grandparent] != placed[node])
+        return false;
+    const struct location *location = &profile->locations.items[nodes[node].location];
+    return profile->positions.items[location->first_position].function ==
+           location_position(profile, location)->function;
+}
+
+/* Each stack node is placed once, so the work does not grow with the depth of the stacks. */
 static void add_cells_downwards(struct growing *growing)
 {
     const struct profile *profile = growing->profile;
@@ -100,6 +112,8 @@ static void add_cells_downwards(struct growing *growing)
                                                                   position->inlined);
             }
             placed[node] = at;
+            if (growing->folds && calls_itself(profile, placed, node))
+                growing->tree->nodes.items[at].recursive = true;
         }
         vector_push(&growing->tree->cell_nodes, at);
     }

@@ -136,7 +136,8 @@ void drawing_draw(struct browser *browser)
     AUTO_FREE char *remark = choose_remark(browser, &style);
     CLEANUP(text_vector_free) text_vector remarks = {0};
     if (remark && size.rows >= 6)
-        break_into(remark, size.columns, MIN(MAX(size.rows / 12, 1), MOST_REMARK_ROWS), &remarks);
+        break_into(remark, size.columns,
+                   MIN(MAX(size.rows / (browser->message ? 5 : 12), 1), MOST_REMARK_ROWS), &remarks);
 
     const unsigned first = (unsigned)command.count, end = MAX(size.rows - 1 - (unsigned)remarks.count, first);
     for (unsigned i = 0; i < command.count; i++)

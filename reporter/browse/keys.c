@@ -245,7 +245,17 @@ static struct error *find_listing_here(struct browser *browser, struct place *pl
     return NULL;
 }
 
-/* A function without source opens on its instructions, with a message that says why. */
+static bool is_no_code(const struct profile *profile, uint32_t function)
+{
+    if (function == NO_ID)
+        return false;
+    const struct image_record *image =
+        &profile->images.items[profile->functions.items[function].image].record;
+    return image_traits(image)->is_wait || image_is_label(image);
+}
+
+/* A function without source opens on its instructions, with a message that says why. A wait opens on its
+ * callers. */
 static struct error *enter(struct browser *browser, int unused)
 {
     (void)unused;
@@ -255,6 +265,9 @@ static struct error *enter(struct browser *browser, int unused)
         return NULL;
     if (kind == PLACE_EVENTS || here->view == &thread_view)
         return pick(browser, browser_entry(browser));
+    if (is_no_code(browser->snapshot->profile, browser_entry(browser)->function))
+        return kind == PLACE_CALLS ? error_new("this is not code. Move to one of its callers")
+                                   : show_calls(browser, 0);
     struct place place;
     TRY(find_listing_here(browser, &place));
     struct error *no_source = NULL;

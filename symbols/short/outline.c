@@ -148,15 +148,20 @@ static uint32_t lambda_end(const struct writing *writing, uint32_t at)
 }
 
 /* Writes {lambda}, with its line if it is the function that the whole name stands for. Its number among the
- * lambdas of the enclosing function is a detail. Returns where the name goes on. */
+ * lambdas of the enclosing function is a detail, and so is the compiler's own spelling. Returns where the
+ * name goes on. */
 static uint32_t write_lambda(struct writing *writing, struct span *span, uint32_t start, uint32_t end)
 {
     const struct outline *outline = writing->outline;
     uint32_t digits_end = end - (outline->name[end - 1] == '}'), digits = digits_end;
     while (digits > start && isdigit((unsigned char)outline->name[digits - 1]))
         digits--;
+    const uint64_t spelling_key = key_within(span->key, span->kept++, 'l');
+    if (offer(writing, (struct name_detail){spelling_key, spelling_key, start, end, true})) {
+        put_part(writing, start, end);
+        return end;
+    }
     put(writing, "{lambda");
-    span->kept++;
     const uint64_t key = key_within(span->key, span->kept, '#');
     if (digits < digits_end && offer(writing, (struct name_detail){key, key, digits, digits_end, false})) {
         put(writing, "#");

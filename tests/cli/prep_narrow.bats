@@ -101,7 +101,7 @@ END
 @test "--own prefers a script's frames to the interpreter and to site-packages" {
     made <<'END'
 thread 1 1 python3 /home/u/bin/python3
-sample 7 main;[python]`train@@/w/train.py:1;[python]`fit@@/w/.venv/lib/python3.11/site-packages/fit.py:1;/home/u/bin/python3`list_sort
+sample 7 main;[python]`train@@/w/train.py:1;[python]`fit@@/w/.venv/lib/python3.11/site-packages/fit.py:1;[python]`made@@<string>:1;/home/u/bin/python3`list_sort
 END
     equals "$(query '.rows[0] | [.symbol, .samples[0]]' -l --own)" '["train",7]'
 }

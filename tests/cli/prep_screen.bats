@@ -103,7 +103,7 @@ END
 sample 50 _start;__libc_start_main;main;even;odd;even;odd;even;odd;leaf
 sample 30 _start;__libc_start_main;main$(printf ';fib%.0s' {1..3000})
 sample 15 _start;__libc_start_main;main;call;first;call;second
-sample 5 _start;__libc_start_main;exit
+sample 5 _start;__libc_start_main;exit;exit
 END
     diff -u - <(on_screen 100 "prep --tree -n") <<'END'
 95       95.0000  0              0  main

@@ -103,6 +103,8 @@ TEST(spells_every_lambda_alike)
     expect_alone(cases, COUNT_OF(cases), 42);
     TOGETHER({"f::{closure#0}", "f::{lambda:3}", 3}, {"f::{closure#1}", "f::{lambda:5}", 5});
     TOGETHER({"f::{closure#0}", "f::{lambda#0:3}", 3}, {"f::{closure#1}", "f::{lambda#1:3}", 3});
+    TOGETHER({"void run<f()::{lambda()#1}>(int)", "run<f::{lambda()#1}>", 0},
+             {"void run<f()::$_1>(int)", "run<f::$_1>", 0});
     TOGETHER({"f::{closure#0}", "f::{lambda#0}", 0}, {"f::{closure#1}", "f::{lambda#1}", 0});
 }
 
