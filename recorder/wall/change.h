@@ -11,7 +11,9 @@ enum change_kind {
     CHANGE_READING,       /* it was found blocked, and read */
     CHANGE_SEEN_RUNNABLE, /* a thread whose state was not known was found running or waiting for a CPU */
     CHANGE_GONE,
-    CHANGE_LOSS, /* switch records were lost; it has no task */
+    /* Switch records were lost between these two, which have no task. */
+    CHANGE_LOSS_BEGINS,
+    CHANGE_LOSS_ENDS,
 };
 
 struct change {
@@ -19,7 +21,7 @@ struct change {
     struct task_id task;
     enum change_kind kind;
     union {
-        uint64_t ago_ns; /* how long before time_ns a switch, an exit or the start of a loss took place */
+        uint64_t ago_ns; /* how long before time_ns a switch or an exit took place, as polling estimates it */
         struct schedule_totals totals;
         struct reading *reading; /* owned by the change */
     };
@@ -27,6 +29,8 @@ struct change {
 
 typedef VECTOR(struct change) change_list;
 
+/* Removes and frees the changes from this index on. */
+void change_list_cut(change_list *changes, size_t first);
 /* Frees the changes from this index on, and leaves the list empty. */
 void change_list_free(change_list *changes, size_t first);
 

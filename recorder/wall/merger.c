@@ -146,7 +146,7 @@ static void merge_change(struct merger *merger, const struct change *change)
         reading_free(change->reading);
         return;
     }
-    if (change->kind == CHANGE_LOSS)
+    if (change->kind == CHANGE_LOSS_BEGINS)
         note_once(merger, &merger->has_noted_loss,
                   "Records of context switches were lost, because prec fell behind. The time around each "
                   "loss is in [unread waits]. A higher ulimit -l, or sudo, gives prec larger rings.");

@@ -108,15 +108,19 @@ static void receive_switch(void *context, uint64_t time_ns, struct task_id task,
 static void collect(struct follower *follower, uint64_t now_ns, change_list *changes)
 {
     struct switch_follower *self = (struct switch_follower *)follower;
+    const size_t first = changes->count;
+    const uint64_t since_ns = self->collected_ns;
     self->collected = changes;
     const bool is_complete = switch_rings_read(self->rings, now_ns, receive_switch, self);
     release_found(self, UINT64_MAX);
     self->found.count = self->first_found = 0;
-    const uint64_t ago_ns = now_ns - self->collected_ns;
     self->collected_ns = now_ns;
     if (is_complete)
         return;
-    vector_push(changes, (struct change){.time_ns = now_ns, .kind = CHANGE_LOSS, .ago_ns = ago_ns});
+    /* Threads move between CPUs, so a gap in one ring makes the records of the others misleading too. */
+    change_list_cut(changes, first);
+    vector_push(changes, (struct change){.time_ns = since_ns, .kind = CHANGE_LOSS_BEGINS});
+    vector_push(changes, (struct change){.time_ns = now_ns, .kind = CHANGE_LOSS_ENDS});
     self->unknown.count = 0;
     vector_each(thread, &self->threads) {
         thread->has_totals = false;

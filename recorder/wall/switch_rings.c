@@ -134,7 +134,8 @@ static bool load(const struct switch_rings *rings, struct switch_cursor *cursor,
     return false;
 }
 
-static void hand_over(struct switch_cursor *cursor, switch_receiver *receive, void *context)
+/* False if the record tells of a loss. */
+static bool hand_over(struct switch_cursor *cursor, switch_receiver *receive, void *context)
 {
     struct perf_event_header header;
     struct task_id task;
@@ -146,6 +147,7 @@ static void hand_over(struct switch_cursor *cursor, switch_receiver *receive, vo
                 !(header.misc & PERF_RECORD_MISC_SWITCH_OUT)        ? CHANGE_RUNS
                 : header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? CHANGE_PREEMPTED
                                                                     : CHANGE_BLOCKS);
+    return header.type != PERF_RECORD_LOST;
 }
 
 static void sift_down(struct switch_cursor *heap, size_t count, size_t at)
@@ -181,7 +183,7 @@ bool switch_rings_read(struct switch_rings *rings, uint64_t horizon_ns, switch_r
     for (size_t i = count / 2; i--;)
         sift_down(heap, count, i);
     while (count) {
-        hand_over(heap, receive, context);
+        is_complete &= hand_over(heap, receive, context);
         if (!load(rings, heap, horizon_ns))
             heap[0] = heap[--count];
         sift_down(heap, count, 0);

@@ -37,11 +37,12 @@ static struct thread_account *open_account(struct timesheet *sheet, uint64_t tim
         vector_resize(&sheet->threads, id + 1);
     else
         account_close(sheet, &sheet->threads.items[id], time_ns);
-    sheet->threads.items[id] = (struct thread_account){.task = task,
-                                                       .activity = activity,
-                                                       .entered_ns = time_ns,
-                                                       .counted_ns = time_ns,
-                                                       .sums_start_ns = time_ns};
+    sheet->threads.items[id] =
+        (struct thread_account){.task = task,
+                                .activity = sheet->is_losing ? ACTIVITY_UNKNOWN : activity,
+                                .entered_ns = time_ns,
+                                .counted_ns = time_ns,
+                                .sums_start_ns = time_ns};
     return &sheet->threads.items[id];
 }
 
@@ -87,17 +88,19 @@ void timesheet_exit(struct timesheet *sheet, uint64_t time_ns, struct task_id ta
         account_close(sheet, thread, time_ns);
 }
 
-/* No thread is known to have stayed as it was, so the time of the loss goes to no stack. */
-static void lose_switches(struct timesheet *sheet, uint64_t start_ns, uint64_t end_ns)
+/* No thread is known to have stayed as it was, so the time of a loss goes to no stack. */
+static void mark_loss(struct timesheet *sheet, uint64_t time_ns, bool begins)
 {
+    sheet->is_losing = begins;
     vector_each(thread, &sheet->threads) {
         if (thread->activity == ACTIVITY_ENDED)
             continue;
-        account_switch(sheet, thread, start_ns, ACTIVITY_UNKNOWN);
-        account_count(sheet, thread, end_ns);
-        thread->unread_ns += thread->current.length_ns;
-        thread->current.length_ns = 0;
-        thread->entered_ns = thread->counted_ns;
+        account_count(sheet, thread, time_ns);
+        if (thread->activity == ACTIVITY_UNKNOWN) {
+            thread->unread_ns += thread->current.length_ns;
+            thread->current.length_ns = 0;
+        }
+        account_switch(sheet, thread, time_ns, ACTIVITY_UNKNOWN);
         thread->has_totals = false;
     }
 }
@@ -145,8 +148,8 @@ static void change_thread(const struct timesheet *sheet, struct thread_account *
 
 void timesheet_change(struct timesheet *sheet, const struct change *change)
 {
-    if (change->kind == CHANGE_LOSS) {
-        lose_switches(sheet, change->time_ns - change->ago_ns, change->time_ns);
+    if (change->kind == CHANGE_LOSS_BEGINS || change->kind == CHANGE_LOSS_ENDS) {
+        mark_loss(sheet, change->time_ns, change->kind == CHANGE_LOSS_BEGINS);
         return;
     }
     struct thread_account *thread = find(sheet, change->task.tid);

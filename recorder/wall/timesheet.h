@@ -38,6 +38,7 @@ struct timesheet {
     uint64_t period_ns;
 
     bool is_counting;
+    bool is_losing; /* switch records are being lost */
     VECTOR(struct thread_account) threads;
     struct id_map by_tid;
 };

@@ -192,8 +192,8 @@ TEST(the_time_of_a_loss_goes_to_no_stack_and_the_thread_is_read_anew)
     start(&bench, WEIGH_SINCE_LAST);
     change(&bench, 0, CHANGE_BLOCKS);
     read_at(&bench, 500, 'A');
-    timesheet_change(&bench.sheet,
-                     &(struct change){5 * NS_PER_MS, .kind = CHANGE_LOSS, .ago_ns = 3 * NS_PER_MS});
+    change(&bench, 2000, CHANGE_LOSS_BEGINS);
+    change(&bench, 5000, CHANGE_LOSS_ENDS);
     assert_true(read_at(&bench, 5100, 'B'));
     finish(&bench, 9000, "A[lock] 0+2000; B[lock] 5000+4000; -[unread waits] 0+3000");
 }
@@ -256,7 +256,8 @@ TEST(whatever_happens_the_spans_add_up_to_the_lifetime)
             else if (what == 6)
                 timesheet_flush(&bench.sheet, time_us * NS_PER_US);
             else
-                change(&bench, time_us, random_below(&random, 5) ? CHANGE_SEEN_RUNNABLE : CHANGE_LOSS);
+                change(&bench, time_us,
+                       random_below(&random, 5) ? CHANGE_SEEN_RUNNABLE : CHANGE_LOSS_BEGINS + step % 2);
             memory_release(&bench.log);
         }
         timesheet_finish(&bench.sheet, time_us * NS_PER_US);
