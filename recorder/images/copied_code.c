@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 #define PAGE_BYTES 4096
-#define MOST_SOURCES 256
+/* A database may have mapped tens of thousands of files. */
+#define MOST_FILES_TRIED 512
 #define REACH_BYTES (FINGERPRINT_MOST_STEP_BYTES + FINGERPRINT_BYTES)
 /* A JIT may by chance emit the same bytes as a compiler did, but not this many. */
 #define CONVINCING_BYTES 256
@@ -28,11 +29,17 @@ static void list_sources(struct copy_search *search, struct images *images)
     search->has_sources = true;
     AUTO_FREE char *maps = host_read_text(images->host, "/proc/%" PRIu32 "/maps", search->pid);
     struct mapping_report mapping;
-    for (char *rest = maps;
-         search->sources.count < MOST_SOURCES && mapping_next_of_any_kind(&rest, &mapping);) {
-        const bool may_be_binary = mapping.path[0] == '/' && strncmp(mapping.path, "/dev/", 5) != 0;
-        struct image *image = may_be_binary ? images_find(images, search->pid, &mapping) : NULL;
-        if (image && image->is_read && (!search->sources.count || *vector_last(&search->sources) != image))
+    unsigned tried = 0;
+    uint64_t last_inode = 0;
+    for (char *rest = maps; tried < MOST_FILES_TRIED && mapping_next_of_any_kind(&rest, &mapping);) {
+        const bool is_new_file =
+            mapping.path[0] == '/' && strncmp(mapping.path, "/dev/", 5) != 0 && mapping.inode != last_inode;
+        if (!is_new_file)
+            continue;
+        last_inode = mapping.inode;
+        tried++;
+        struct image *image = images_find(images, search->pid, &mapping);
+        if (image && image->is_read)
             vector_push(&search->sources, image);
     }
 }

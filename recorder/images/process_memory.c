@@ -12,7 +12,7 @@ size_t process_memory_read(struct process_memory *memory, const struct host *hos
         *memory = (struct process_memory){pid, host_open(host, O_RDONLY, "/proc/%" PRIu32 "/mem", pid)};
     }
     /* A read stops short at the end of what is mapped, and a second one from there would fail. */
-    const ssize_t got = memory->fd < 0 ? 0 : pread(memory->fd, bytes, size, (off_t)address);
+    const ssize_t got = !pid || memory->fd < 0 ? 0 : pread(memory->fd, bytes, size, (off_t)address);
     return got > 0 ? (size_t)got : 0;
 }
 

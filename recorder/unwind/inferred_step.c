@@ -181,6 +181,9 @@ enum step_result step_without_tables(struct stepper *self)
                                               : walk_may_return_to(walk, return_address_of(&tried)))) {
         if (rule.cfa_register == REGISTER_FP && !rule.is_indirect)
             restore_extended_frame(&tried, self->registers.values[REGISTER_FP]);
+        /* A JIT's code may save the frame pointer and still leave it pointing at an outer frame's record. */
+        if (!last->is_return && self->registers.values[REGISTER_FP] >= tried.registers.values[REGISTER_SP])
+            self->walk->leaf_has_no_record = true;
         *self = tried;
         return STEP_DONE;
     }

@@ -107,6 +107,7 @@ static enum stack_end walk_both_ways(struct unwinder *unwinder, struct walk *wal
     if (end == STACK_WHOLE || !walk->chain_length || walk->chain_may_skip)
         return end;
     by_chain.frames = memcpy(unwinder->chain_frames, walk->frames, by_chain.count * sizeof *walk->frames);
+    by_chain.leaf_has_no_record = walk->leaf_has_no_record;
     const enum stack_end chain_end = walk_chain(&by_chain, 1);
     if (chain_end == STACK_WHOLE || count_known_frames(&by_chain) > count_known_frames(walk)) {
         walk->count = by_chain.count;

@@ -101,6 +101,8 @@ static enum record_owner infer_record_owner(const struct walk *walk)
 {
     if (walk_last(walk)->is_return)
         return RECORD_OWN;
+    if (walk->leaf_has_no_record)
+        return RECORD_OF_CALLER;
     const struct rule rule = inference_rule(walk->mapping.inference,
                                             mapping_offset(&walk->mapping, walk_last(walk)->address), false);
     return rule.kind == RULE_OFFSETS && !rule.is_guess && !rule.slots[0] ? RECORD_OF_CALLER : RECORD_OWN;

@@ -18,7 +18,8 @@ struct walk {
     const uint64_t *chain; /* the user part, which starts with the sampled instruction */
     size_t chain_length;
     bool chain_is_full;
-    bool chain_may_skip; /* the stack suggests that the chain leaves out the sampled function's caller */
+    bool chain_may_skip;     /* the stack suggests that the chain leaves out the sampled function's caller */
+    bool leaf_has_no_record; /* its instructions and registers have shown that */
 
     struct unwind_frame *frames; /* room for STACK_MAX_FRAMES */
     size_t count;
