@@ -74,6 +74,7 @@ expect_copy_named() {
     start ./mover in-place stop >said
     local mover=$!
     eventually test -s said
+    contains "$(grep ' r.x' "/proc/$mover/maps")" libc
     lacks "$(grep ' r.x' "/proc/$mover/maps")" /mover
     expect_copy_named -p "$mover"
 }

@@ -82,6 +82,7 @@ END
     equals "$(extents --frozen)" "$(extents)"
     strip library
     contains "$(extents)" "whole/12 part/4 whole/12 ?? "
+    [[ $(extents) == whole/12*current/8 ]]
     lacks "$(extents)" label
 }
 

@@ -37,6 +37,7 @@ load names
             expect_chain program near main.c
             expect_chain program far far.c
             found=$(chains program)
+            contains "$found" far_outer
             lacks "$found" unused
             lacks "$found" "far.c:$(grep -n 'FOUR(FOUR' "$NAMES/far.c" | cut -d : -f 1)"
         done
@@ -143,7 +144,7 @@ load names
         objcopy --update-section ".debug_$section=junk" program
         record ./program
         expect_symbols --inline=none
-        lacks "$(rows ./program)" "[unknown]"
+        between "$(unnamed_share ./program)" 0 0
         contains "$(warnings)" "cannot read the DWARF"
     done
 }
@@ -243,14 +244,15 @@ load names
 
 @test "PLT: stubs in .plt, .plt.sec and .plt.got are named" {
     [[ $(uname -m) == x86_64 ]] || skip "these sections are x86-64's"
-    needs ld.gold ld.lld
+    needs ld.lld
     gcc -O2 -shared -fPIC -DLIBRARY -o libone.so "$NAMES/stub_calls.c"
     while read -r section flags; do
+        [[ $flags != *gold* ]] || command -v ld.gold >/dev/null || continue
         # shellcheck disable=SC2086 # several flags
         gcc -O2 -o program "$NAMES/stub_calls.c" "$PWD/libone.so" $flags
         contains "$(symbols program "^$section\$")" one_line@plt
         record ./program </dev/null
-        between "$(share '[unknown]' ./program) + $(share _init ./program)" 0 1
+        between "$(unnamed_share ./program) + $(share _init ./program)" 0 1
         rows >>seen
     done <<'END'
 .plt -fuse-ld=bfd

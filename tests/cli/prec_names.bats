@@ -71,7 +71,7 @@ teardown() {
     touch go
     prec ./gated orphan 100 >/dev/null 3>&-
     between "$(cpu_ms gated)" 80 120
-    lacks "$(query '.quality.warnings[]')" "still busy"
+    equals "$(query '.quality.warnings | map(select(contains("still busy"))) | length')" 0
 }
 
 @test "short lives are named" {

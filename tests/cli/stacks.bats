@@ -9,6 +9,11 @@ setup() {
     needs_dwarf_walker
 }
 
+teardown() {
+    touch stop
+    common_teardown
+}
+
 # record SHAPE [DEPTH]: with the options in $OPTIONS.
 record() {
     needs_perf
@@ -226,15 +231,22 @@ END
     between "$(stack_share '^runtime.goexit[^;]*;runtime.main;main.main;main.f(;|$)')" 85 100
 }
 
+has_stacks_of_leaf() { [[ $(prep --format folded 2>/dev/null) == *';leaf'* ]]; }
+
 @test "a large binary without .eh_frame is not read whole" {
     needs_perf
     [[ -e /proc/self/io ]] || skip "this kernel does not count the bytes that a process reads"
     workload stacks -fno-asynchronous-unwind-tables
     objcopy --remove-section=.eh_frame --remove-section=.eh_frame_hdr stacks
     truncate -s 200M stacks
-    # shellcheck disable=SC2016 # the inner shell's parent is prec
-    run -0 --separate-stderr prec -e cpu-clock -g --images-size 0 sh -c './stacks plain 200; sleep 1; grep ^rchar /proc/$PPID/io'
-    between "${output##* }" 1 100000000
+    # prec has read the tables once it has written samples of the program.
+    start prec -e cpu-clock -g --images-size 0 sh -c './stacks plain 200; until [ -e stop ]; do sleep 0.05; done'
+    local recorder=$! read_bytes
+    eventually has_stacks_of_leaf
+    read_bytes=$(awk '$1 == "rchar:" { print $2 }' "/proc/$recorder/io")
+    touch stop
+    wait "$recorder"
+    between "$read_bytes" 1 100000000
 }
 
 @test "99% of python3.11's stacks reach _start" {
