@@ -2,7 +2,8 @@
 
 #include "listing/code.h"
 
-/* So many instructions of other functions may lie between two of a function's own without a gap. */
+/* Up to this many inlined instructions of other functions are listed between two of a function's own. More
+ * than that become a gap. */
 #define MOST_FOREIGN_IN_A_ROW 12
 
 /* A location that is charged to a listed function. */
@@ -216,7 +217,8 @@ static void list_stretch(struct lister *lister, const struct stretch *stretch)
     }
 }
 
-/* Where symbols overlap, an address can be listed twice: the counts go to the last, which must be its own. */
+/* Where symbols overlap, an address can be listed twice. Its counts go to the last copy, so the function's
+ * own copy is sorted last. */
 static int compare_instructions(const void *left, const void *right)
 {
     const struct instruction *one = left, *other = right;

@@ -8,7 +8,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Together within the 64 bytes that an archive keeps after an address. */
+/* How much is listed from a sampled address in code without bounds. The sum of the two must fit in the 64
+ * bytes that an archive keeps after such an address. */
 #define UNNAMED_BYTES 32
 #define LONGEST_INSTRUCTION 16
 

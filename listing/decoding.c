@@ -63,7 +63,7 @@ size_t decoding_read(char *output, const struct code_piece *pieces, size_t count
         uint64_t address;
         const char *text = split_instruction(line, &address);
         if (!text) {
-            /* The words around the name of a section are in the user's language. */
+            /* objdump translates the heading of a section, so only the section's name is matched. */
             const char *section = strstr(line, PIECE_SECTION_PREFIX);
             if (section)
                 piece = strtoull(section + strlen(PIECE_SECTION_PREFIX), NULL, 10);

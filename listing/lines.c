@@ -10,7 +10,7 @@ static uint64_t group_key(const struct profile *profile, const struct cell *cell
 {
     (void)profile, (void)cell, (void)location;
     const struct grouper *grouper = context;
-    /* The function is stored plus one, so that NO_ID twice is not TALLY_SKIP. */
+    /* The key holds the function's id plus one, since a key made of two NO_IDs would equal TALLY_SKIP. */
     return id_pair(grouper->grouping == LINES_BY_FUNCTION ? position->function + 1 : 0, position->file);
 }
 

@@ -44,7 +44,7 @@ static struct error *spawn(const char *program, const text_vector *parameters, s
     return errnum ? error_system(errnum, "cannot run %s", program) : NULL;
 }
 
-/* In objdump's own words, where it had any. */
+/* Says why objdump failed, and quotes its message if it printed one. */
 static struct error *failure(const char *program, int complaints, const char *otherwise)
 {
     char said[MOST_COMPLAINT_BYTES] = "";

@@ -97,7 +97,7 @@ static void try_identity(struct hunt *hunt)
         try_path(hunt, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id.text, id.text + 2);
 }
 
-/* With its last slash, if it has one. */
+/* The length of the path's folder, including the last slash. */
 static int folder_length(const char *path)
 {
     return (int)(text_basename(path) - path);

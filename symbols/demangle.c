@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <setjmp.h>
 
-/* Or libiberty.h declares it, in conflict with string.h. */
+/* Without this, libiberty.h declares basename in a way that conflicts with string.h. */
 #define HAVE_DECL_BASENAME 1
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>

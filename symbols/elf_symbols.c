@@ -49,7 +49,7 @@ size_t elf_symbols_read(const struct elf_symbols *symbols, size_t first, Elf64_S
     const unsigned order = symbols->file->is_big_endian ? ELFDATA2MSB : ELFDATA2LSB;
     if (!count || !(symbols->file->is_64_bit ? elf64_xlatetom : elf32_xlatetom)(&to, &from, order))
         return 0;
-    /* Widening in place goes from the end. */
+    /* The entries grow in place, so the last is converted first. */
     for (size_t i = count; !symbols->file->is_64_bit && i--;) {
         Elf32_Sym narrow;
         memcpy(&narrow, (const char *)entries + i * size, size);

@@ -128,8 +128,8 @@ static void keep_from_step(struct section_data *data, size_t chunk)
     mark_loaded(data, chunk, chunk + 1);
 }
 
-/* What is passed on the way is dropped the first time and kept the second, so that no order of requests
- * inflates anything more than about twice. */
+/* Reaching a chunk inflates those before it. They are dropped the first time and kept the second, so that no
+ * order of requests inflates anything more than about twice. */
 static bool inflate_chunk(struct section_data *data, size_t chunk)
 {
     if (!data->inflater) {

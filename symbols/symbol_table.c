@@ -41,7 +41,7 @@ struct symbol_table {
     struct interner texts;
 };
 
-/* With any version. NULL if it cannot be read, or is empty. */
+/* The entry's name, including any @VERSION. NULL if it cannot be read, or is empty. */
 static const char *entry_name(struct symbol_table *table, struct entry *entry)
 {
     if (!entry->name)
@@ -73,7 +73,7 @@ static void read_symbol(struct reading *reading, const Elf64_Sym *symbol, size_t
     struct symbol_table *table = reading->table;
     const struct elf_symbols *symbols = &table->symtabs[reading->symtab];
     const uint8_t type = ELF64_ST_TYPE(symbol->st_info);
-    /* Those that the linker has made local follow one without a name. */
+    /* Symbols that the linker has made local follow an STT_FILE symbol without a name. */
     if (type == STT_FILE)
         reading->source_file = symbol->st_name ? (uint32_t)index : 0;
     const bool is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL;
@@ -235,7 +235,8 @@ static int compare_aliases(const struct entry *left, const struct entry *right, 
     return order ? order : strcmp(left->name, right->name);
 }
 
-/* NULL also if one of the names cannot be read: the answer must not depend on which could. */
+/* The innermost range at the address, and of its aliases the best. NULL if there is none, and also if a name
+ * cannot be read, since the choice must not depend on which could. */
 static const struct range *best_range(struct symbol_table *table, enum layer layer, uint64_t address,
                                       const char *known_name)
 {
@@ -316,7 +317,8 @@ static int compare_extents(const void *left_item, const void *right_item)
 void symbol_table_list(struct symbol_table *table, symbol_vector *symbols)
 {
     deduce_symbols(table);
-    /* The answer changes only where a range starts or ends. */
+    /* The symbol at an address changes only where a range starts or ends, so only those addresses are looked
+     * up. */
     symbol_vector found = {0};
     struct symbol symbol;
     for (enum layer layer = 0; layer < LAYER_COUNT; layer++) {

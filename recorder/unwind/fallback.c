@@ -79,7 +79,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     }
     if (stack_read(request->stack, address, word) || read_section(frame, address, word))
         return 0;
-    /* It also looks at the personality routine's address and at the code, and needs neither. */
+    /* libunwind also reads the personality routine's address and the code. The step depends on neither, so
+     * zeros will do. */
     *word = 0;
     if (request->is_searching || address - (frame->address - WORD_BYTES) <= 3 * WORD_BYTES)
         return 0;
@@ -125,7 +126,7 @@ struct fallback *fallback_new(void)
     fallback->space = unw_create_addr_space(&accessors, 0);
     if (!fallback->space)
         abort();
-    /* Its cache goes by address, and the frames come from many processes. */
+    /* libunwind's cache is keyed by address alone, which would mix up the frames of different processes. */
     unw_set_caching_policy(fallback->space, UNW_CACHE_NONE);
     return fallback;
 }

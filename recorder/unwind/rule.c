@@ -153,6 +153,7 @@ bool rule_has_frame_record(const struct rule *rule)
         return false;
     if (rule->cfa_register == REGISTER_FP)
         return (int64_t)rule->cfa_offset + rule->slots[0] == 0;
-    /* With a link register, gcc goes on counting from the stack pointer; saving the pair is what tells. */
+    /* On aarch64, gcc bases the CFA on the stack pointer even where there is a frame record. That the frame
+     * pointer and the return address are saved side by side is then the only sign of one. */
     return CALL_BYTES == 0;
 }

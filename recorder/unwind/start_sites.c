@@ -9,7 +9,7 @@
 #include <signal.h>
 
 #define MOST_FRAMES 128
-/* The entry point, and at most two functions of the C library. */
+/* A stack's outermost frames are the entry point and at most two functions of the C library. */
 #define OUTER_FRAMES 3
 
 static void *learn_from_own_stack(void *argument)

@@ -124,7 +124,7 @@ static void read_eh_frame(struct unwind_tables *tables)
         tables->eh_cfi = dwarf_getcfi_elf(tables->elf);
 }
 
-/* libdw would read and inflate every debug section that it sees. */
+/* Hides the other debug sections, since libdw reads and inflates every one that it sees. */
 static void hide_all_but(Elf *elf, const Elf_Scn *kept)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -136,7 +136,8 @@ static void hide_all_but(Elf *elf, const Elf_Scn *kept)
     }
 }
 
-/* As stored, or once inflated. GNU's older compression shows only in the section's name. */
+/* Whether the section exceeds the limit, as stored or once inflated. GNU's older compression shows only in
+ * the section's name. */
 static bool is_too_large(Elf_Scn *section, const GElf_Shdr *header, bool is_gnu_compressed)
 {
     if (header->sh_size > FRAME_SECTION_MOST_BYTES)
@@ -197,7 +198,8 @@ static void read_image(struct unwind_tables *tables, int fd)
     tables->plain_stubs[0] = section_extent(elf, ".plt.sec");
     tables->plain_stubs[1] = section_extent(elf, ".plt.got");
     tables->plain_stubs[2] = section_extent(elf, ".iplt");
-    /* An ordinary library's entry point, where it has one, is just its first function. It has .init. */
+    /* The dynamic loader is the shared object that has an entry point and no .init. An ordinary library may
+     * have an entry point too, but that is merely its first function. */
     if (header.e_entry && header.e_type == ET_DYN && section_extent(elf, ".eh_frame").size &&
         !section_extent(elf, ".init").size)
         tables->loader_start = (struct extent){header.e_entry, LOADER_START_BYTES};
@@ -245,7 +247,8 @@ struct unwind_tables *unwind_tables_from_memory(const void *bytes, size_t size)
     const size_t code_size = sizeof SIGNAL_RETURN_CODE - 1;
     const uint8_t *code = code_size ? memmem(bytes, size, SIGNAL_RETURN_CODE, code_size) : NULL;
     uint64_t address;
-    /* A return address is looked up one byte early, and a thread in the system call is one past it. */
+    /* The extent is a byte longer at each end: a return address is looked up one byte early, and a thread
+     * that is in the system call has its address just past the code. */
     if (code && tables_address(tables, (uint64_t)(code - (const uint8_t *)bytes), &address))
         tables->signal_return = (struct extent){address - 1, code_size + 2};
     return tables;
@@ -293,7 +296,8 @@ static struct rule infer_rule(const struct unwind_tables *tables, uint64_t addre
         return rule_at_entry();
     if (extent_holds(tables->loader_start, address))
         return (struct rule){.kind = RULE_OUTERMOST};
-    /* Around its system call, clone has tables for neither the parent before nor the new thread after. */
+    /* glibc's clone has a gap in its tables around the system call, between the rule for the parent and the
+     * rule for the new thread. */
     if (neighbouring_rule(tables, address, 1).kind == RULE_OUTERMOST) {
         struct rule parent = neighbouring_rule(tables, address, -1);
         parent.is_clone = true;

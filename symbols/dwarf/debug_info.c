@@ -5,9 +5,10 @@
 #include "symbols/dwarf/origin.h"
 #include "symbols/dwarf/unit_index.h"
 
-/* Each keeps a libdw handle, which remembers the head of every unit that it passes. */
+/* The number of readers is limited because each has a libdw handle, which remembers the header of every unit
+ * that it passes. */
 #define READERS_MAX 8
-/* Less is inflated sooner than a thread starts. */
+/* Inflating a smaller section takes less time than starting a thread for it. */
 #define PARALLEL_INFLATE_MIN_BYTES (16 * KIB)
 
 struct debug_info {

@@ -179,7 +179,7 @@ struct dwarf_handle dwarf_handle_open(const struct dwarf_file *file, const struc
     struct dwarf_handle handle = {.headers = make_headers(file->elf, view)};
     handle.elf = elf_memory(handle.headers, sizeof(struct headers));
     for (enum dwarf_section i = 0; i < DWARF_SHOWN_COUNT; i++) {
-        /* Which of the two libdw asks for depends on its version. */
+        /* Some versions of libdw read a section through elf_getdata and others through elf_rawdata. */
         Elf_Scn *section = elf_getscn(handle.elf, 2 + i);
         point_at(elf_getdata(section, NULL), view->sections[i]);
         point_at(elf_rawdata(section, NULL), view->sections[i]);

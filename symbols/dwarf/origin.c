@@ -25,7 +25,8 @@ static bool step_to_declaration(struct reader *reader, Dwarf_Die *die)
            reader_follow(reader, die, DW_AT_abstract_origin, die);
 }
 
-/* Moves to the first DIE on that way to have the attribute; if none has, to the last. */
+/* Follows specifications and abstract origins to the first DIE that has the attribute, or to the last DIE if
+ * none has. */
 static bool find_attribute(struct reader *reader, Dwarf_Die *die, unsigned name)
 {
     for (int i = 0; !dwarf_hasattr(die, name); i++)

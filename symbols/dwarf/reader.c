@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-/* More than one step through a range list reads. */
+/* An upper bound on the bytes that libdw reads for one entry of a range list. */
 #define RANGE_STEP_BYTES 512
 
 static struct dwarf_handle open_whole(const struct dwarf_file *file)
