@@ -44,7 +44,7 @@ struct inflater *inflater_new(const struct packed_section *packed)
     struct inflater *inflater = memory_new(1, sizeof *inflater);
     inflater->packed = *packed;
     if (packed->is_zstd ? !(inflater->zstd = ZSTD_createDStream()) : inflateInit(&inflater->zlib) != Z_OK)
-        abort();
+        memory_exhausted();
     return inflater;
 }
 

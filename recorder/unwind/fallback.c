@@ -125,7 +125,7 @@ struct fallback *fallback_new(void)
     struct fallback *fallback = memory_new(1, sizeof *fallback);
     fallback->space = unw_create_addr_space(&accessors, 0);
     if (!fallback->space)
-        abort();
+        memory_exhausted();
     /* libunwind's cache is keyed by address alone, which would mix up the frames of different processes. */
     unw_set_caching_policy(fallback->space, UNW_CACHE_NONE);
     return fallback;

@@ -252,7 +252,7 @@ has_stacks_of_leaf() { [[ $(prep --format folded 2>/dev/null) == *';leaf'* ]]; }
 @test "99% of python3.11's stacks reach _start" {
     needs_perf
     needs /usr/bin/python3.11
-    prec -e cpu-clock -g /usr/bin/python3.11 "$ROOT/tests/workloads/mixed.py" 10
+    prec -e cpu-clock -g --native /usr/bin/python3.11 "$ROOT/tests/workloads/mixed.py" 10
     between "$(stack_share '^_start;')" 99 100
 }
 
