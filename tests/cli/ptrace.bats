@@ -147,7 +147,7 @@ END
     needs_dwarf_walker
     needs /usr/bin/python3.11
     cp "$ROOT/tests/workloads/mixed.py" .
-    measured -g /usr/bin/python3.11 mixed.py 10
+    measured -g --native /usr/bin/python3.11 mixed.py 10
     between "100 * $(stack_share '^_start;') / $(stack_share '^(?!\[(kernel|not sampled)\]$)')" 99 100.001
 }
 
