@@ -76,6 +76,7 @@ static void mark_namesakes(const struct profile *profile)
 static void choose_short_names(const struct profile *const *profiles, size_t count)
 {
     name_list names = {0};
+    vector_reserve(&names, profiles[0]->functions.count);
     for (size_t i = 0; i < count; i++)
         list_names(profiles[i], &names);
     short_names_choose(names.items, names.count);

@@ -46,6 +46,7 @@ static bool is_better(const struct option *option, const struct option *best)
 static bool choose_detail(const struct rival *rivals, size_t count, struct name_detail *chosen)
 {
     VECTOR(struct option) options = {0};
+    vector_reserve(&options, rivals->left_out.count);
     CLEANUP(id_map_free) struct id_map by_key = {0};
     CLEANUP(id_map_free) struct id_map short_texts = {0};
     CLEANUP(id_map_free) struct id_map full_texts = {0};

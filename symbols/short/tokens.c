@@ -39,7 +39,7 @@ static bool is_comparison(const char *name, uint32_t at, uint32_t operator_end)
 
 static void close_group(const char *name, uint32_t at, id_vector *open, uint32_t *ends)
 {
-    const char opener = name[at] == ')' ? '(' : name[at] == ']' ? '[' : name[at] == '}' ? '{' : '<';
+    const int opener = name[at] == ')' ? '(' : name[at] == ']' ? '[' : name[at] == '}' ? '{' : '<';
     /* An angle bracket that is still open inside other brackets was a comparison. */
     while (opener != '<' && open->count && name[*vector_last(open)] == '<')
         open->count--;

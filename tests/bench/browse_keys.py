@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """browse_keys.py [SAMPLES]: how long prep --browse takes to answer each key, on recordings of that many samples (by
 default a million). The target is 50 ms. A key is timed from when it is written to the terminal until its result
-has been drawn. On a large recording the browser first answers "working..."; that time is given too. Needs `make test-programs`."""
+has been drawn. On a large recording the browser first answers "working..."; that time is given too.
+Needs `make test-programs`."""
 
 import fcntl
 import os
@@ -64,7 +65,8 @@ def write_stacks(path: Path, samples: int, stacks: int) -> None:
 
 def drain(terminal: int) -> tuple[float, float]:
     """Reads a whole answer, and returns when its first and its last bytes came."""
-    arrivals, output = [], b""
+    arrivals: list[float] = []
+    output = b""
     while True:
         is_due = not arrivals or output.rfind(b"working") > output.rfind(b"quit")
         if not select.select([terminal], [], [], 120 if is_due else QUIET_SECONDS)[0]:

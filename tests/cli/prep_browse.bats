@@ -33,12 +33,12 @@ terminal() { LC_ALL=C.UTF-8 tmux -S socket -f /dev/null "$@"; }
 # browse [ARGUMENT...]: starts the browser at 80x24. When it has ended, ./status has its exit status, and the files
 # before and after have the terminal's modes.
 browse() {
-    printf '%q ' prep --browse "$@" >command
+    printf '%q ' prep --browse "$@" >invocation
     cat >session <<'END'
 trap : INT
 stty -g >before
 echo the shell was here
-bash -c 'echo $$ >pid; eval "exec $(<command)"'
+bash -c 'echo $$ >pid; eval "exec $(<invocation)"'
 status=$?
 stty -g >after
 echo $status >status
@@ -96,7 +96,7 @@ ended() {
     press '^prep -l -s total event' l s
     sees '^> 0 +0 +80.0000 .* main$'
     press "'nothing' is not found here" / nothing Enter
-    press 'open \$EDITOR at this line' '?'
+    press 'open .EDITOR at this line' '?'
     press '^prep -l -s total event' Left
 }
 

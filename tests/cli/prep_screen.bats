@@ -192,9 +192,9 @@ blames_own_line() {
     readable_at_100 " text::count_distinct"
     between "$(prep -l | wc -L)" 500 1e6
     equals "$(query '[.rows[].short_symbol | select(startswith("text::sort_twice::"))] | sort' -l)" \
-        '["text::sort_twice::{lambda:32}","text::sort_twice::{lambda:33}"]'
+        '["text::sort_twice::{lambda:33}","text::sort_twice::{lambda:34}"]'
     blames_own_line "$ROOT/tests/workloads/readable/words.cc"
-    contains "$(pannotate --own --focus count_distinct | grep 'the line that asks')" "."
+    between "$(pannotate --own --focus count_distinct | awk '/the line that asks/ { print $2 }')" 40 100
     local listing
     for listing in -s -a; do
         contains "$(on_screen 100 "pannotate $listing")" "text::count_distinct total:"

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-namespace text {
+namespace text
+{
 
 using Words = std::vector<std::string>;
 
