@@ -95,9 +95,14 @@ static void read_new_names(struct jit *jit)
     const uint64_t last_read_ns = jit->read_ns;
     jit->read_ns = clock_ns(CLOCK_MONOTONIC);
     struct stat status;
-    if (has_dump(jit) && fstat(jit->dump.fd, &status) == 0)
+    if (has_dump(jit) && fstat(jit->dump.fd, &status) == 0) {
         jitdump_read(&jit->dump, &jit->map, (uint64_t)status.st_size,
                      (struct jit_arrival){last_read_ns, clock_ns(CLOCK_MONOTONIC)});
+        /* When a write fails, as it does in .NET 10, the dump ends in half a record and the perf map goes on.
+         */
+        jit->dump.is_damaged |= !jit->dump.is_of_v8 && jit->dump.read_bytes < (uint64_t)status.st_size &&
+                                perf_map_is_newer(&jit->perf_map, timespec_ns(status.st_mtim));
+    }
     if (!has_dump(jit))
         perf_map_read(&jit->perf_map, &jit->map, last_read_ns);
 }

@@ -53,6 +53,13 @@ static int open_map(struct perf_map *file, struct stat *status)
     return fd;
 }
 
+bool perf_map_is_newer(struct perf_map *file, uint64_t unix_ns)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_map(file, &status);
+    return fd >= 0 && timespec_ns(status.st_mtim) > unix_ns + JIFFY_NS;
+}
+
 static void read_tail(int fd, uint64_t end, char tail[PERF_MAP_TAIL_BYTES])
 {
     const size_t size = end < PERF_MAP_TAIL_BYTES ? (size_t)end : PERF_MAP_TAIL_BYTES;

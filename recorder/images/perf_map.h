@@ -21,5 +21,8 @@ struct perf_map {
 void perf_map_open(struct perf_map *file, const struct host *host, uint32_t pid);
 void perf_map_close(struct perf_map *file);
 
+/* Whether the file was written to clearly later than that time on the wall clock. */
+bool perf_map_is_newer(struct perf_map *file, uint64_t unix_ns);
+
 /* Adds the lines that are new since the last reading, which began at last_read_ns. */
 void perf_map_read(struct perf_map *file, struct jit_map *map, uint64_t last_read_ns);

@@ -45,6 +45,15 @@ teardown() {
     between "$(share second)" 52 68
 }
 
+@test "jitdump: where it breaks off, as .NET's does, the perf map takes over" {
+    needs_dwarf_walker
+    workload dumping_jit
+    prec -e cpu-clock:u ./dumping_jit 100 broken >map_path 2>/dev/null
+    rm "$(cat map_path)"
+    between "$(share first)" 33 53
+    between "$(share mapped)" 33 53
+}
+
 has_named_copy() { [[ $(prep -l --format json 2>/dev/null | jq '.events[0].samples >= 100') == true ]]; }
 
 # expect_copy_named PREC ARGUMENT...: records until ./mover has been seen at work, however busy the machine is.

@@ -47,27 +47,41 @@ expect_names_and_stacks() {
     expect_names_and_stacks
 }
 
-@test "the newest Go: stripped, with its symbols, and position-independent" {
+@test "the newest Go: stripped and with its symbols" {
     use_go newest
     build_server -ldflags='-s -w'
     expect_names_and_stacks
     build_server
     expect_names_and_stacks
     equals "$(callers checksum | grep -c '^_cgo_.*_Cfunc_checksum$')" 1
-    build_server -buildmode=pie -ldflags='-s -w -extldflags=-fuse-ld=lld'
-    expect_names_and_stacks
+}
+
+# build_small FLAG...: ./m, which spins in main.f.
+build_small() {
+    needs go
+    printf 'package main\nvar n int\n//go:noinline\nfunc f() { for i := 0; i < 3e8; i++ { n += i } }\nfunc main() { f() }\n' >m.go
+    GOCACHE=$PREC_BUILD/languages/go-cache go build "$@" m.go
+}
+
+expect_small_named() {
+    record -g ./m
+    between "$(stack_share '^runtime.goexit;runtime.main;main.main;main.f(;|$)')" 85 100
 }
 
 @test "a program without C, linked by Go alone, and then without section headers" {
-    needs go
-    printf 'package main\nvar n int\n//go:noinline\nfunc f() { for i := 0; i < 3e8; i++ { n += i } }\nfunc main() { f() }\n' >m.go
-    GOCACHE=$PREC_BUILD/languages/go-cache go build -ldflags='-s -w' m.go
-    record -g ./m
-    between "$(stack_share '^runtime.goexit;runtime.main;main.main;main.f(;|$)')" 85 100
+    build_small -ldflags='-s -w'
+    expect_small_named
     dd if=/dev/zero of=m bs=1 seek=40 count=8 conv=notrunc status=none
     dd if=/dev/zero of=m bs=1 seek=60 count=4 conv=notrunc status=none
-    record -g ./m
-    between "$(stack_share '^runtime.goexit;runtime.main;main.main;main.f(;|$)')" 85 100
+    expect_small_named
+}
+
+@test "a position-independent program, linked by Go and by lld, which leaves its pointers to the loader" {
+    needs ld.lld
+    build_small -buildmode=pie -ldflags='-s -w'
+    expect_small_named
+    build_small -buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'
+    expect_small_named
 }
 
 @test "C that takes the frame pointer for itself has its Go callers in long calls, and never the wrong ones" {

@@ -1,6 +1,8 @@
-/* dumping_jit MILLISECONDS flushed|buffered: a JIT that logs its code in ./jit-PID.dump. It spends that much
- * CPU time in "first", in "second" at the same address, and in "second" again after moving it elsewhere.
- * Their loops are on lines 11 and 21 of ./script.txt. A buffered dump reaches the file only at the end. */
+/* dumping_jit MILLISECONDS flushed|buffered|broken: a JIT that logs its code in ./jit-PID.dump. It spends
+ * that much CPU time in "first", in "second" at the same address, and in "second" again after moving it
+ * elsewhere. Their loops are on lines 11 and 21 of ./script.txt. A buffered dump reaches the file only at the
+ * end. A broken one stops after "first", and a perf map, whose path is printed, then names the code "mapped".
+ */
 #include "spin.h"
 
 #include <stdint.h>
@@ -68,7 +70,7 @@ int main(int argc, char **argv)
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
     if (argc < 3 || !(dump = fopen(path, "w+")))
         return 1;
-    setvbuf(dump, NULL, strcmp(argv[2], "flushed") == 0 ? _IONBF : _IOFBF, 0);
+    setvbuf(dump, NULL, strcmp(argv[2], "buffered") == 0 ? _IOFBF : _IONBF, 0);
     PUT32(0x4a695444, 1, 40, 0, 0, getpid());
     PUT64(0, 0);
     char *memory = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -79,6 +81,18 @@ int main(int argc, char **argv)
     const double milliseconds = strtod(argv[1], NULL);
     log_code("first", (uintptr_t)memory, 10);
     run(memory, milliseconds);
+    if (strcmp(argv[2], "broken") == 0) {
+        begin_record(0, 1000);
+        /* The map must be the newer file by more than a clock tick. */
+        SPIN_MS(30);
+        snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+        FILE *map = fopen(path, "w");
+        fprintf(map, "%p %zx mapped\n", (void *)(memory + 256), sizeof code);
+        fclose(map);
+        puts(path);
+        run(memory + 256, milliseconds);
+        return 0;
+    }
     log_code("second", (uintptr_t)memory, 20);
     run(memory, milliseconds);
     begin_record(1, 48);
