@@ -5,7 +5,7 @@ load ../cli/common
 load ../cli/names
 load ../cli/stacks
 
-HERE=$ROOT/tests/languages
+export HERE=$ROOT/tests/languages
 
 setup() {
     common_setup
