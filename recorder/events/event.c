@@ -92,7 +92,7 @@ char *event_encodings_text(const struct event *event)
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
-        abort();
+        memory_exhausted();
     vector_each(encoding, &event->encodings) {
         fputs(encoding == event->encodings.items ? "" : "; ", out);
         if (encoding->pmu)

@@ -154,7 +154,7 @@ static char *fresh_pages(size_t bytes)
 {
     char *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
-        abort();
+        memory_exhausted();
     madvise(pages, bytes, MADV_NOHUGEPAGE);
     return pages;
 }
