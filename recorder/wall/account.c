@@ -124,6 +124,9 @@ void account_switch(const struct timesheet *sheet, struct thread_account *thread
         end_wait(sheet, thread);
     else if (before == ACTIVITY_RUNNABLE)
         thread->totals.delay_ns += thread->counted_ns - thread->entered_ns;
+    /* The next sample will be of whatever follows the wait, and says nothing of this run's preemptions. */
+    if (activity == ACTIVITY_BLOCKED)
+        thread->queued_ns += take(&thread->preempted_ns, UINT64_MAX);
     thread->activity = activity;
     thread->entered_ns = thread->counted_ns;
 }
@@ -148,8 +151,14 @@ static void divide_polled_time(const struct timesheet *sheet, struct thread_acco
     thread->wake_count = totals->turns - thread->totals.turns;
     const uint64_t preempted_ns = give_delay_to_ended(sheet, thread, delay_ns);
     thread->running_ns += (int64_t)cpu_ns;
-    thread->preempted_ns += preempted_ns;
-    thread->short_ns -= (int64_t)(cpu_ns + preempted_ns);
+    const bool is_blocked = thread->activity == ACTIVITY_BLOCKED;
+    *(is_blocked ? &thread->queued_ns : &thread->preempted_ns) += preempted_ns;
+    /* Only a blocked thread's totals are up to date. If they leave this much unexplained, the look was late.
+     */
+    take(&thread->unplaced_ns, preempted_ns);
+    const uint64_t unread_ns = is_blocked && thread->unplaced_ns >= SHORT_WAIT_NS ? thread->unplaced_ns : 0;
+    thread->unread_ns += unread_ns;
+    thread->short_ns -= (int64_t)(cpu_ns + preempted_ns + unread_ns);
 }
 
 static void divide_switched_time(const struct timesheet *sheet, struct thread_account *thread,
@@ -160,7 +169,7 @@ static void divide_switched_time(const struct timesheet *sheet, struct thread_ac
     const uint64_t from_unread_ns = take(&thread->unread_ns, left_ns);
     const uint64_t from_short_ns = MIN(left_ns - from_unread_ns, above_zero(thread->short_ns));
     thread->short_ns -= (int64_t)from_short_ns;
-    thread->woken_ns += from_unread_ns + from_short_ns;
+    thread->queued_ns += from_unread_ns + from_short_ns;
 }
 
 void account_take_totals(const struct timesheet *sheet, struct thread_account *thread,
@@ -250,11 +259,11 @@ static void write_sums_beyond(const struct timesheet *sheet, struct thread_accou
     const uint64_t short_ns =
         sheet->is_polled && thread->activity == ACTIVITY_RUNNING ? 0 : above_zero(thread->short_ns);
     write_gap(sheet, thread, STATE_RUNNING, GAP_UNSAMPLED, running_ns);
-    write_gap(sheet, thread, STATE_RUNNABLE, GAP_UNSAMPLED, preempted_ns + thread->woken_ns);
+    write_gap(sheet, thread, STATE_RUNNABLE, GAP_UNSAMPLED, preempted_ns + thread->queued_ns);
     write_gap(sheet, thread, STATE_OTHER, GAP_SHORT, short_ns);
     write_gap(sheet, thread, STATE_OTHER, GAP_UNREAD, thread->unread_ns);
     thread->short_ns -= (int64_t)short_ns;
-    thread->woken_ns = thread->unread_ns = 0;
+    thread->queued_ns = thread->unread_ns = 0;
     thread->sums_start_ns = thread->counted_ns;
 }
 

@@ -36,7 +36,8 @@ struct thread_account {
     /* Time that has no stack. Running and preempted time wait here for the thread's next sample. The signed
      * sums go below zero when one measurement comes before another that it is subtracted from. */
     int64_t running_ns, short_ns;
-    uint64_t preempted_ns, woken_ns, unread_ns;
+    uint64_t preempted_ns, unread_ns;
+    uint64_t queued_ns;     /* waiting for a CPU, with no sample to come that could stand for it */
     uint64_t sums_start_ns; /* when they began to be added up */
 
     bool has_totals;

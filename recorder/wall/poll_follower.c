@@ -16,9 +16,11 @@
 #define SLEEP_SHARE_DIVISOR 50
 #define MOST_SKIPPED_NS (250 * NS_PER_MS)
 /* A look that comes this long after the last is late, because the thread is looked at in turns or because we
- * were kept off the CPU. It then adds no more than the second time to a wait without proof. */
+ * were kept off the CPU. Without proof, it then adds to a wait no more than half a tick, or 1/16 of the wait.
+ */
 #define LATE_LOOK_NS (3 * NS_PER_MS)
 #define MOST_GUESSED_NS (NS_PER_MS / 2)
+#define GUESSED_SHARE_DIVISOR 16
 
 enum polled_state {
     POLLED_UNKNOWN,
@@ -124,17 +126,18 @@ static struct switch_estimate estimate_switches(const struct polled *thread, con
     const uint64_t ran_ns = MIN(now->totals.cpu_ns - thread->totals.cpu_ns, elapsed_ns);
     const uint64_t idle_ns = elapsed_ns - ran_ns, turns = now->totals.turns - thread->totals.turns;
     const bool was_blocked = thread->state == POLLED_BLOCKED;
-    if (was_blocked && is_blocked && (turns == 1 || elapsed_ns < LATE_LOOK_NS))
+    if (elapsed_ns < LATE_LOOK_NS && was_blocked && is_blocked)
         return (struct switch_estimate){ran_ns + idle_ns / 2, idle_ns / 2};
     if (elapsed_ns < LATE_LOOK_NS)
         return (struct switch_estimate){elapsed_ns / 2, elapsed_ns / 2};
-    if (turns == was_blocked)
+    /* With a single switch, the thread's CPU time says when that was. */
+    if (turns == was_blocked && was_blocked != is_blocked)
         return (struct switch_estimate){ran_ns, idle_ns};
-    /* Whole waits may have passed unseen, and their time must not go to those that were seen. Only a long
-     * sleep is taken to have gone on for half of the time. */
-    const uint64_t edge_ns = MIN(idle_ns / 2, MOST_GUESSED_NS);
-    const bool slept_long = thread->looked_ns - thread->changed_ns > LONG_SLEEP_NS;
-    return (struct switch_estimate){elapsed_ns - (slept_long ? idle_ns / 2 : edge_ns), edge_ns};
+    /* Otherwise nothing says whose the time was, and each wait gets only what cannot change it by much. */
+    const uint64_t slept_ns = thread->looked_ns - thread->changed_ns;
+    return (struct switch_estimate){
+        elapsed_ns - MIN(idle_ns / 2, MAX(slept_ns / GUESSED_SHARE_DIVISOR, MOST_GUESSED_NS)),
+        MIN(idle_ns / 2, MOST_GUESSED_NS)};
 }
 
 static void report_switches(struct poll_follower *self, const struct polled *thread, const struct change *now,

@@ -32,19 +32,27 @@ TIMED=(sleeps locks reads_pipe polls awaits_child)
 
 # total_ns FUNCTION [PREP ARGUMENT...]: the elapsed time in it and in what it called.
 total_ns() { query "[.rows[] | select(.symbol == \"$1\").total_weight[0]] | add // 0" -l --idle "${@:2}"; }
-true_ns() { awk -v name="$1" '$1 == name { print $2 }' truth; }
+column_of() { awk -v name="$1" '$1 == name { value = $2 } END { print value ? value : 0 }' "$2"; }
+true_ns() { column_of "$1" truth; }
 weight_ns() { query '.events[0].weight' --idle "$@"; }
 has_waited_ms() { between "$(weight_ns "${@:2}")" "$1e6" 1e18 2>/dev/null; }
 
-# Each function has its true time, within that fraction. If prec itself was kept off the CPU for a whole wait,
-# it says so in [unread waits], and that much may be missing.
+# matches_truth FRACTION [MISSING_NS]: each function has its true time, within that fraction. A busy machine can take
+# time out of a function, but only into rows that say so: [unread waits] if prec was kept off the CPU, and
+# [waiting for CPU] if the function was preempted. Its own running time is sampled, and may come out high.
 matches_truth() {
-    local name truth unread
+    local name truth preemptions unread runnable
     unread=$(total_ns '[unread waits]')
-    between "$unread" 0 "$(true_ns main) / 4"
+    runnable=$(weight_ns state:runnable)
+    between "$unread" 0 "$(weight_ns) / 4"
+    query '.rows[] | "\(.symbol) \(.total_weight[0])"' -l --idle >totals
+    query '.rows[] | "\(.symbol) \(.total_weight[0])"' -l --idle state:running >running
     for name in "${TIMED[@]}"; do
-        truth=$(true_ns "$name")
-        between "$(total_ns "$name")" "$truth * (1 - $1) - $unread" "$truth * (1 + $1)" || fail "in $name" || return
+        read -r _ truth preemptions < <(grep "^$name " truth)
+        between "$(column_of "$name" totals)" \
+            "$truth * (1 - $1) - $unread - ${2:-0} - $((preemptions ? runnable : 0))" \
+            "$truth * (1 + $1) + $(column_of "$name" running) + $((preemptions ? runnable : 0))" ||
+            fail "in $name" || return
     done
 }
 
@@ -63,7 +71,7 @@ has_true_stacks() {
 
 @test "functions that sleep, lock, read, poll and wait for a child get their time, beside 2,000 short waits" {
     needs_perf
-    prec --wall ./waiting turns 25 8 250 >truth
+    prec --wall ./waiting turns 50 4 500 >truth
     equals "$(query '[.events[].name] | join(",")')" wall-clock
     matches_truth 0.02
     has_true_stacks
@@ -73,7 +81,7 @@ has_true_stacks() {
 
 @test "so they do for an ordinary user, and with frame pointers" {
     as_user perf_probe user || skip "an ordinary user may not use perf events here"
-    as_user prec --wall ./with_frame_pointers turns 25 6 50 >truth
+    as_user prec --wall ./with_frame_pointers turns 80 2 50 >truth
     matches_truth 0.02
     has_true_stacks
 }
@@ -82,7 +90,7 @@ has_true_stacks() {
     forgo_leak_check
     as_user without_perf prec --wall ./with_frame_pointers turns 100 3 50 >truth 2>log
     contains "$(<log)" ptrace-clock
-    matches_truth 0.1
+    matches_truth 0.08 "$(total_ns '[short waits]')"
     has_true_stacks
 }
 
@@ -210,7 +218,7 @@ deadlock_is_named() {
     start ./waiting deadlock 0 1 0 bystander-secret
     local target=$!
     eventually test -e ready
-    start prec --wall -s sh -c 'echo $$ >pid; exec ./waiting deep 1000000 1 0 own-argument' 2>prec.log
+    start prec --wall -s -F 49 sh -c 'echo $$ >pid; exec ./waiting deep 1000000 1 0 own-argument' 2>prec.log
     local recorder=$!
     eventually test -s pid
     STARTED+=("$(<pid)")

@@ -1,5 +1,5 @@
 /* Waits in known ways and times itself. The first argument picks the scene; see main. A scene that ends
- * prints "FUNCTION NANOSECONDS" for each function whose elapsed time it measured. */
+ * prints "FUNCTION NANOSECONDS [PREEMPTIONS]" for each function whose elapsed time it measured. */
 #include "spin.h"
 
 #include <arpa/inet.h>
@@ -14,6 +14,7 @@
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -117,11 +118,24 @@ SCENE_FUNCTION computes(void)
     SPIN_MS(wait_ms);
 }
 
-#define TIMED(total_ns, call) ((total_ns) -= now_ns(), (call), (total_ns) += now_ns())
+struct timing {
+    int64_t total_ns, preemptions;
+};
+
+static void add_to(struct timing *timing, int sign)
+{
+    struct rusage usage;
+    const int64_t before_ns = now_ns();
+    getrusage(RUSAGE_THREAD, &usage);
+    timing->preemptions += sign * usage.ru_nivcsw;
+    timing->total_ns += sign > 0 ? before_ns : -now_ns();
+}
+
+#define TIMED(timing, call) (add_to(&(timing), -1), (call), add_to(&(timing), 1))
 
 SCENE_FUNCTION take_turns(int rounds, int naps_per_round)
 {
-    int64_t times[6] = {0};
+    struct timing times[6] = {0};
     const pthread_t helper = start_helper();
     while (rounds--) {
         TIMED(times[0], sleeps());
@@ -141,7 +155,7 @@ SCENE_FUNCTION take_turns(int rounds, int naps_per_round)
     pthread_join(helper, NULL);
     const char *names[] = {"sleeps", "locks", "reads_pipe", "polls", "awaits_child", "naps"};
     for (int i = 0; i < 6; i++)
-        printf("%s %lld\n", names[i], (long long)times[i]);
+        printf("%s %lld %lld\n", names[i], (long long)times[i].total_ns, (long long)times[i].preemptions);
 }
 
 SCENE_FUNCTION reads_socket(int fd)
