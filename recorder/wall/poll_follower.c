@@ -11,8 +11,8 @@
 #define LONG_SLEEP_NS (100 * NS_PER_MS)
 #define SLEEPERS_PER_TICK 8
 #define SLEEPERS_PASSED_PER_TICK 512
-/* A sleeper skips its turns for 1/50 of the time that it has slept, up to a limit. That keeps the error at 1%
- * of its wait, and leaves the turns to those that fell asleep lately. */
+/* Among many, a sleeper skips its turns for 1/50 of the time that it has slept, up to a limit. That keeps the
+ * error at 1% of its wait, and leaves the turns to those that fell asleep lately. */
 #define SLEEP_SHARE_DIVISOR 50
 #define MOST_SKIPPED_NS (250 * NS_PER_MS)
 /* A look that comes this long after the last is late, because the thread is looked at in turns or because we
@@ -206,13 +206,14 @@ static void look(struct follower *follower)
     for (size_t i = self->lively_count; i--;)
         visit(self, i);
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    const bool are_few = self->threads.count - self->lively_count <= SLEEPERS_PER_TICK;
     for (size_t passed = 0, visited = 0; visited < SLEEPERS_PER_TICK && passed < SLEEPERS_PASSED_PER_TICK &&
                                          passed < self->threads.count - self->lively_count;
          passed++) {
         if (self->next_sleeper < self->lively_count || self->next_sleeper >= self->threads.count)
             self->next_sleeper = self->lively_count;
         const size_t index = self->next_sleeper++;
-        if (is_due(&self->threads.items[index], now_ns)) {
+        if (are_few || is_due(&self->threads.items[index], now_ns)) {
             visit(self, index);
             visited++;
         }
