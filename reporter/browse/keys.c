@@ -1,14 +1,12 @@
 #include "reporter/browse/keys.h"
 
 #include "base/text.h"
-#include "profile/load/source_files.h"
 #include "profile/model/function_names.h"
 #include "reporter/browse/display.h"
 #include "reporter/browse/editor.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #define SHIFT_COLUMNS 16
 
@@ -288,13 +286,20 @@ static struct error *edit(struct browser *browser, int unused)
     TRY(browser_go(browser, &place));
     const struct entry *entry = browser_entry(browser);
     const uint32_t line = entry ? entry->line : 0;
-    const char *path = entry ? profile_source(browser->snapshot->profile, entry->file)->path : NULL;
+    const uint32_t file = entry ? entry->file : NO_ID;
     browser_back(browser);
-    if (!path || access(path, R_OK) != 0)
-        return error_new("the source is not on this machine. Name its folder with --search-dirs");
+    if (file == NO_ID)
+        return error_new("that source file is empty");
+    /* What the browser shows may be the recording's own copy, so the file is looked for anew. */
+    const struct profile *profile = browser->snapshot->profile;
+    struct source_search search = profile->request->sources;
+    search.root = profile->request->root;
+    struct source *source;
+    TRY(source_find(&search, profile->files.items[file].path, &source));
     display_suspend();
-    struct error *error = editor_run(path, line);
+    struct error *error = editor_run(source->path, line);
     display_resume();
+    source_free(source);
     return error;
 }
 

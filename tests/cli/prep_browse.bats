@@ -141,6 +141,8 @@ ended() {
     press '^pannotate -s' b E
     eventually test -s arguments
     equals "$(paste -sd' ' arguments)" "--wait +$line $PWD/matmul.c"
+    rm matmul.c
+    press 'cannot find the source matmul.c' E
     press '^prep -l' b
     terminal send-keys q
     ended 0
@@ -223,6 +225,8 @@ has_stopped_following() { has_on_screen "^> $1 " && ! grep -q 'still being recor
     LD_DEBUG=files prep -l >actual 2>libraries
     contains "$(<libraries)" libc.so
     lacks "$(<libraries)" ncurses
+    # ncurses leaks its own state when it fails to start.
+    forgo_leak_check
     TERM=no-such-terminal run -1 script -qec "prep --browse" /dev/null
     contains "$output" "does not know the terminal 'no-such-terminal'"
 }
