@@ -23,9 +23,9 @@ ADAPTER(write_firefox, firefox_write, struct profile *, const char *)
 
 static const struct format formats[] = {
     {"text", .write_table = write_text, .is_text = true},
-    {"markdown", .write_table = markdown_write, .is_text = true},
     {"json", .write_table = table_write_json},
     {"csv", .write_table = write_csv},
+    {"markdown", .write_table = markdown_write, .is_text = true},
     {"folded", .prepare = folded_prepare, write_folded, .first_event_only = true},
     {"svg", .prepare = svg_prepare, write_svg, write_svg_comparison, .first_event_only = true},
     {"html", .prepare = html_prepare, html_write, html_write_comparison},
