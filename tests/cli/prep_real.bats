@@ -30,6 +30,8 @@ END
     contains "$(prep -dgfn --limit 1)" " $PWD/two.c:7"
     equals "$(query '.rows[0].name' --by file)" "\"$PWD/two.c\""
     rm two.c
+    equals "$(query '.rows[0].text' --lines)" '"\tSPIN_MS(first);"'
+    rm prec_data/current.prec.images/*.src
     equals "$(query '.rows[0] | [.line, .text]' --lines)" '[5,null]'
     contains "$(<stderr)" "two.c"
 }
