@@ -90,8 +90,9 @@ static uint32_t status_number(const char *status, const char *key)
 }
 
 /* False if the id is worth another try. */
-static bool try_id(struct family *family, uint32_t id, id_vector *tids)
+static bool try_id(struct census *census, uint32_t id, id_vector *tids)
 {
+    struct family *family = census->family;
     AUTO_FREE char *text = host_read_text(&this_host, "/proc/%" PRIu32 "/status", id);
     if (!text)
         family_lacks_descriptors(family, errno);
@@ -112,6 +113,7 @@ static bool try_id(struct family *family, uint32_t id, id_vector *tids)
         feed_rename(family->feed, task, status.name);
         family_return(family, family_add(family, task, &status));
     }
+    census->last_birth_ns = clock_ns(CLOCK_MONOTONIC);
     if (tids)
         vector_push(tids, id);
     return true;
@@ -155,7 +157,7 @@ void census_find_births(struct census *census, id_vector *tids)
         list_new_ids(census->last_id, newest_id, &ids);
         census->last_id = newest_id;
         vector_each(id, &ids)
-            if (!try_id(census->family, *id, tids))
+            if (!try_id(census, *id, tids))
                 vector_push(&census->absent, (struct absent_id){*id, .since_ns = clock_ns(CLOCK_MONOTONIC)});
     }
     pthread_mutex_unlock(&census->lock);
@@ -169,7 +171,7 @@ static void retry_absent(struct census *census)
     size_t kept = 0;
     vector_each(absent, &census->absent) {
         if (now_ns >= absent->retry_ns) {
-            if (try_id(census->family, absent->id, NULL) || now_ns - absent->since_ns > MOST_ABSENT_NS)
+            if (try_id(census, absent->id, NULL) || now_ns - absent->since_ns > MOST_ABSENT_NS)
                 continue;
             absent->retry_ns = now_ns + 4 * (now_ns - absent->since_ns);
         }

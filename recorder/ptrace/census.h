@@ -14,7 +14,8 @@ struct absent_id {
 
 struct census {
     struct family *family;
-    pthread_mutex_t lock; /* for the next two */
+    _Atomic uint64_t last_birth_ns; /* of a member */
+    pthread_mutex_t lock;           /* for the next two */
     uint32_t last_id;
     VECTOR(struct absent_id) absent;
 

@@ -12,10 +12,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #define DUTY_NS (500 * NS_PER_MS)
 #define MOST_TICK_ATTEMPTS 500
+/* A sentry skips ticks so as to use no more than this part of its CPU. That bounds the slowdown, and the
+ * scheduler lets a thread preempt others only while it has had less than its share. */
+#define CPU_SHARE_DIVISOR 16
+#define MOST_SKIPPED_TICKS 3
+#define BIRTHS_LATELY_NS (20 * NS_PER_MS)
 
 struct sentry {
     struct census *census;
@@ -32,6 +38,7 @@ struct sentry {
     struct user_mode user_mode;
     struct capture capture;
     id_vector tids;
+    uint64_t cpu_ns, debt_ns; /* its own CPU time, and how long it should rest for that */
     bool must_end;
 };
 
@@ -122,8 +129,10 @@ static void watch_tick(struct sentry *sentry, int schedstat_fd, int sched_fd)
     const struct run_times before = standstill_read_times(schedstat_fd);
     const uint64_t due_ns = tick_after(&sentry->tick, clock_ns(CLOCK_MONOTONIC));
     tick_sleep_until(due_ns);
+    const uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC);
     const uint64_t switch_ns = standstill_read_switch_ns(sched_fd);
     const uint64_t wake_ns = standstill_wake_ns(before, standstill_read_times(schedstat_fd), switch_ns);
+    standstill_note_reading(&sentry->standstill, clock_ns(CLOCK_MONOTONIC) - awake_ns);
     user_mode_note_tick(&sentry->user_mode, due_ns);
 
     sentry->tids.count = 0;
@@ -133,6 +142,22 @@ static void watch_tick(struct sentry *sentry, int schedstat_fd, int sched_fd)
     sentry->tids.count = 0;
     census_find_births(sentry->census, &sentry->tids);
     search(sentry, wake_ns);
+}
+
+/* It does not rest while tasks are being born, since a short-lived one is seen at its tick or never. */
+static void rest(struct sentry *sentry)
+{
+    const uint64_t period_ns = sentry->tick.period_ns, cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    const uint64_t debt_ns = sentry->debt_ns + (cpu_ns - sentry->cpu_ns) * CPU_SHARE_DIVISOR;
+    sentry->cpu_ns = cpu_ns;
+    sentry->debt_ns = MIN(debt_ns - MIN(debt_ns, period_ns), MOST_SKIPPED_TICKS * period_ns);
+    if (now_ns < sentry->census->last_birth_ns + BIRTHS_LATELY_NS)
+        sentry->debt_ns = 0;
+    const uint64_t skipped = sentry->debt_ns / period_ns;
+    sentry->debt_ns %= period_ns;
+    if (skipped)
+        tick_sleep_until(tick_after(&sentry->tick, now_ns) + (skipped - 1) * period_ns + period_ns / 4);
 }
 
 static void give_up(struct sentry *sentry, const char *cause)
@@ -164,7 +189,9 @@ static void keep_watch(struct sentry *sentry)
     if (sched_fd < 0 && family_lacks_descriptors(sentry->family, errno))
         return;
     sentry->must_end = false;
+    sentry->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     while (!sentry->must_end && !sentry->has_failed && clock_ns(CLOCK_MONOTONIC) < sentry->duty_end_ns) {
+        rest(sentry);
         if (sentry->tick.is_found)
             watch_tick(sentry, schedstat_fd, sched_fd);
         else if (sentry->tick.attempts < MOST_TICK_ATTEMPTS)

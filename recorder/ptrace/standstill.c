@@ -8,6 +8,9 @@
 /* A gap is accepted up to this many times the shortest recent one, and never beyond the limit. */
 #define GAP_SPREAD 3
 #define MOST_GAP_NS (10 * NS_PER_US)
+/* On a slow processor, the limit is instead this part of the time that it takes to read our own two files. */
+#define READING_DIVISOR 4
+#define TRUSTED_READINGS 8
 
 static bool read_text(int fd, char *text, size_t size)
 {
@@ -45,14 +48,22 @@ uint64_t standstill_wake_ns(struct run_times before, struct run_times after, uin
     return after.turns == before.turns + 1 && switch_ns > waited_ns ? switch_ns - waited_ns : 0;
 }
 
+void standstill_note_reading(struct standstill *standstill, uint64_t duration_ns)
+{
+    if (!standstill->readings++ || duration_ns < standstill->quickest_reading_ns)
+        standstill->quickest_reading_ns = duration_ns;
+}
+
 bool standstill_accepts(struct standstill *standstill, uint64_t gap_ns)
 {
-    if (gap_ns > MOST_GAP_NS)
+    /* The first few readings may all have been preempted. */
+    const uint64_t reading_ns = standstill->readings < TRUSTED_READINGS ? 0 : standstill->quickest_reading_ns;
+    if (gap_ns > MAX(MOST_GAP_NS, reading_ns / READING_DIVISOR))
         return false;
     standstill->gaps_ns[standstill->count++ % STANDSTILL_GAPS] = gap_ns;
     const size_t count = MIN(standstill->count, STANDSTILL_GAPS);
     size_t zeros = 0;
-    uint64_t shortest_ns = MOST_GAP_NS;
+    uint64_t shortest_ns = gap_ns;
     for (size_t i = 0; i < count; i++) {
         if (standstill->gaps_ns[i])
             shortest_ns = MIN(shortest_ns, standstill->gaps_ns[i]);

@@ -32,7 +32,11 @@ struct standstill {
     uint64_t gaps_ns[STANDSTILL_GAPS]; /* the most recent */
     size_t count;
     uint64_t refuted_gap_ns; /* the shortest after which a thread was found to have run; 0 if none */
+    uint64_t readings, quickest_reading_ns;
 };
+
+/* Says how long it took to read both files of a thread, which shows how fast the processor is. */
+void standstill_note_reading(struct standstill *standstill, uint64_t duration_ns);
 
 /* Takes note of the gap, and says whether it is short enough. */
 bool standstill_accepts(struct standstill *standstill, uint64_t gap_ns);

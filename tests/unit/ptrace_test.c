@@ -66,6 +66,18 @@ TEST(elsewhere_a_gap_must_be_near_the_shortest_and_below_any_refuted_one)
     assert_true(standstill_accepts(&standstill, 4999));
 }
 
+TEST(a_slow_processor_is_allowed_longer_gaps)
+{
+    struct standstill standstill = {0};
+    for (int i = 0; i < 8; i++) {
+        assert_false(standstill_accepts(&standstill, 25000));
+        standstill_note_reading(&standstill, 100000);
+    }
+    assert_true(standstill_accepts(&standstill, 25000));
+    standstill_note_reading(&standstill, 4000);
+    assert_false(standstill_accepts(&standstill, 25000));
+}
+
 TEST(only_a_charge_of_user_time_alone_is_proof)
 {
     const struct tick_charges before = {8, 4};
@@ -127,6 +139,7 @@ int main(void)
         cmocka_unit_test(a_wake_up_is_dated_only_after_exactly_one_turn),
         cmocka_unit_test(where_gaps_are_zero_no_other_is_believed),
         cmocka_unit_test(elsewhere_a_gap_must_be_near_the_shortest_and_below_any_refuted_one),
+        cmocka_unit_test(a_slow_processor_is_allowed_longer_gaps),
         cmocka_unit_test(only_a_charge_of_user_time_alone_is_proof),
         cmocka_unit_test(the_next_tick_is_strictly_later),
         cmocka_unit_test(a_wrong_phase_is_not_accepted),
