@@ -20,7 +20,7 @@
 /* A sentry skips ticks so as to use no more than this part of its CPU. That bounds the slowdown, and the
  * scheduler lets a thread preempt others only while it has had less than its share. */
 #define CPU_SHARE_DIVISOR 16
-#define MOST_SKIPPED_TICKS 3
+#define MOST_SKIPPED_TICKS 4
 #define BIRTHS_LATELY_NS (20 * NS_PER_MS)
 
 struct sentry {
@@ -39,6 +39,7 @@ struct sentry {
     struct capture capture;
     id_vector tids;
     uint64_t cpu_ns, debt_ns; /* its own CPU time, and how long it should rest for that */
+    unsigned seed;
     bool must_end;
 };
 
@@ -151,7 +152,9 @@ static void rest(struct sentry *sentry)
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     const uint64_t debt_ns = sentry->debt_ns + (cpu_ns - sentry->cpu_ns) * CPU_SHARE_DIVISOR;
     sentry->cpu_ns = cpu_ns;
-    sentry->debt_ns = MIN(debt_ns - MIN(debt_ns, period_ns), MOST_SKIPPED_TICKS * period_ns);
+    /* A fixed number could fall in step with the turns that threads take, and always miss one of them. */
+    const uint64_t most_skipped = 1 + (uint64_t)rand_r(&sentry->seed) % MOST_SKIPPED_TICKS;
+    sentry->debt_ns = MIN(debt_ns - MIN(debt_ns, period_ns), most_skipped * period_ns);
     if (now_ns < sentry->census->last_birth_ns + BIRTHS_LATELY_NS)
         sentry->debt_ns = 0;
     const uint64_t skipped = sentry->debt_ns / period_ns;
