@@ -12,7 +12,7 @@ user_step refused_system 'prec -s ../matmul'
 user_step user_check 'prec --check'
 user_step traced 'prec ../matmul >/dev/null && prep -l --format json ../matmul'
 user_step traced_lines 'pannotate --source --format json -d /work'
-user_step traced_split 'prec ../split 2500 && prep -l --format json'
+user_step traced_split 'prec ../split 10000 && prep -l --format json'
 user_step traced_stacks 'prec -g ../loops && prep --format folded'
 user_step user_deep 'prec --check=deep'
 # shellcheck disable=SC2016 # for the step's shell
