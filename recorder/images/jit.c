@@ -36,10 +36,23 @@ struct jit {
     struct copy_search copies;
 };
 
-static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+static const struct jit_entry *latest_entry(const struct jit *jit, uint64_t address)
+{
+    return jit_map_entry(&jit->map, jit_map_layer(&jit->map, address, UINT64_MAX), address);
+}
+
+static size_t read_memory(void *context, uint64_t address, uint8_t *bytes, size_t size)
 {
     const struct jit *jit = context;
     return process_memory_read(&jit->jits->memory, jit->jits->host, jit->pid, address, bytes, size);
+}
+
+/* A jitdump still has the code once the process has gone. */
+static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct jit *jit = context;
+    const size_t got = read_memory(context, address, bytes, size);
+    return got ? got : jitdump_read_code(&jit->dump, latest_entry(jit, address), address, bytes, size);
 }
 
 struct jit *jits_add(struct jits *jits, uint32_t pid)
@@ -49,7 +62,7 @@ struct jit *jits_add(struct jits *jits, uint32_t pid)
                         .pid = pid,
                         .dump.fd = -1,
                         .inference = inference_new(read_code, jit),
-                        .copies = {.pid = pid, .read = read_code, .context = jit}};
+                        .copies = {.pid = pid, .read = read_memory, .context = jit}};
     perf_map_open(&jit->perf_map, jits->host, pid);
     /* After an exec, the descriptor would still read the old program's memory. */
     process_memory_close(&jits->memory);
@@ -80,11 +93,6 @@ void jit_note_mapping(struct jit *jit, const struct mapping_report *mapping)
         jit->dump.fd = open_mapped_file(mapping->path, mapping);
 }
 
-struct inference *jit_inference(struct jit *jit)
-{
-    return jit->inference;
-}
-
 static bool has_dump(const struct jit *jit)
 {
     return jit->dump.fd >= 0 && !jit->dump.is_damaged;
@@ -107,6 +115,13 @@ static void read_new_names(struct jit *jit)
         perf_map_read(&jit->perf_map, &jit->map, last_read_ns);
 }
 
+struct inference *jit_inference(struct jit *jit)
+{
+    if (!jit->read_ns)
+        read_new_names(jit);
+    return jit->inference;
+}
+
 /* A dump that lacks even its header while the JIT's code runs is buffered too. */
 static bool has_buffered_dump(const struct jit *jit)
 {
@@ -120,7 +135,7 @@ bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uin
         return false;
     /* A JIT may build its code from templates in its own binary, and then its names say more. */
     read_new_names(jit);
-    const bool is_named = jit_map_entry(&jit->map, jit_map_layer(&jit->map, address, UINT64_MAX), address) ||
+    const bool is_named = latest_entry(jit, address) ||
                           (has_buffered_dump(jit) && copy->end - copy->start < LEAST_UNLOGGED_COPY_BYTES);
     if (is_named)
         copy_search_pass_over(&jit->copies, address);

@@ -220,6 +220,16 @@ void jitdump_describe(struct jitdump *dump, const struct jit_entry *entry, uint6
     }
 }
 
+size_t jitdump_read_code(const struct jitdump *dump, const struct jit_entry *entry, uint64_t address,
+                         uint8_t *bytes, size_t size)
+{
+    const ssize_t got = entry && entry->code_offset
+                            ? file_read_at(dump->fd, bytes, (size_t)MIN(size, entry->end - address),
+                                           entry->code_offset + (address - entry->start))
+                            : 0;
+    return got > 0 ? (size_t)got : 0;
+}
+
 void jitdump_close(struct jitdump *dump)
 {
     descriptor_release(&dump->fd);

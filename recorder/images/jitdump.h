@@ -33,4 +33,8 @@ void jitdump_read(struct jitdump *dump, struct jit_map *map, uint64_t file_size,
 void jitdump_describe(struct jitdump *dump, const struct jit_entry *entry, uint64_t address,
                       struct name_record *name);
 
+/* Copies an entry's code from an address on, and returns how many bytes there were. entry may be NULL. */
+size_t jitdump_read_code(const struct jitdump *dump, const struct jit_entry *entry, uint64_t address,
+                         uint8_t *bytes, size_t size);
+
 void jitdump_close(struct jitdump *dump);

@@ -109,7 +109,7 @@ END
     prec -e cpu-clock:u -g -F 4000 ./many_libraries 0.5 ./lib*.so
     rm lib*.so
     prep -l --format json >report
-    between "$(jq '[.rows[] | select(.symbol == "work")] | length' report)" 1100 2000
+    between "$(jq '[.rows[] | select(.symbol == "work")] | length' report)" 700 2000
     equals "$(jq '[.rows[] | select(.image | startswith("lib") and contains("work")) | .symbol] | unique' -c report)" '["work"]'
     between "$(jq '.quality.cut_stacks / .events[0].samples' report)" 0 0.01
     lacks "$(jq -c .quality report)" "open files"

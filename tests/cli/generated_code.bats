@@ -54,14 +54,14 @@ teardown() {
     between "$(share mapped)" 33 53
 }
 
-has_named_copy() { [[ $(prep -l --format json 2>/dev/null | jq '.events[0].samples >= 100') == true ]]; }
+has_enough_samples() { [[ $(prep -l --format json 2>/dev/null | jq '.events[0].samples >= 100') == true ]]; }
 
 # expect_copy_named PREC ARGUMENT...: records until ./mover has been seen at work, however busy the machine is.
 expect_copy_named() {
     rm -rf stop prec_data
     start prec -e cpu-clock:u -g "$@" >/dev/null 2>&1
     local recorder=$!
-    eventually has_named_copy
+    eventually has_enough_samples
     touch stop
     wait "$recorder"
     equals "$(prep -l --format json | jq -r '.rows[0] | "\(.image) \(.symbol)"')" "mover travel"
