@@ -24,6 +24,8 @@
  * below. */
 #define CPU_SHARE_DIVISOR 10
 #define LONGEST_BURST_NS (10 * NS_PER_MS)
+/* Asking for a thread's CPU time costs about as much as a reading, so it is done only this often. */
+#define READINGS_PER_ACCOUNT 8
 /* If this many signals come and no interpreter is sampled, other programs are paying for nothing. The next
  * sweep then turns the signals off, until an interpreter starts or is sampled again. */
 #define MOST_FUTILE_SIGNALS 200
@@ -120,14 +122,18 @@ static void *run_reader(void *argument)
     reader->tid = system_thread_id();
     sem_post(&reader->preempter->reader_started);
 
+    /* Each nanosecond of CPU time is paid for by CPU_SHARE_DIVISOR on the clock. paid_up_ns is when all that
+     * has been used will be paid for, and signals are ignored while that is too far off. */
     script_frames frames = {0};
-    for (uint64_t used_ns = 0, paid_up_ns = 0; !reader->preempter->is_stopping;) {
+    for (uint64_t used_ns = 0, paid_up_ns = 0, count = 0; !reader->preempter->is_stopping;) {
         sigwaitinfo(&signals, NULL);
         reader->preempter->signal_count++;
         const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         if (paid_up_ns > start_ns + CPU_SHARE_DIVISOR * LONGEST_BURST_NS)
             continue;
         read_preempted_thread(reader, &frames);
+        if (++count % READINGS_PER_ACCOUNT)
+            continue;
         const uint64_t before_ns = used_ns;
         used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         paid_up_ns =

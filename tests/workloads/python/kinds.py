@@ -108,5 +108,6 @@ def contention() -> None:
     spin()
 
 
+time.sleep(0.2)  # Even a slow recorder has recognized the interpreter by then.
 for name in sys.argv[1:]:
     globals()[name]()
