@@ -47,3 +47,4 @@ test-browser: web-tools
 	@scripts/install-packages build
 	@$(MAKE) -s -j$$(nproc) all $(BUILD)/tools/synthesize
 	PREC_BUILD=$(abspath $(BUILD)) node --test tests/browser/*.test.js
+	PREC_BUILD=$(abspath $(BUILD)) PAGE_BROWSER=firefox node --test --test-concurrency=1 tests/browser/page*.test.js

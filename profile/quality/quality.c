@@ -46,6 +46,9 @@ static char *explain_cut(enum stack_end end, uint32_t stack_size)
         return text_copy(
             "at the limit on frames. For frame-pointer chains, raise kernel.perf_event_max_stack");
     case STACK_CUT_CHAIN:
+        if (stack_size)
+            return text_copy("where the frame pointers end, between Go and C. Build the C code with "
+                             "-fno-omit-frame-pointer (in CGO_CFLAGS)");
         return text_copy("where the frame pointers end. Record with --callgraph=dwarf, or build everything "
                          "with -fno-omit-frame-pointer");
     case STACK_CUT_NO_USER:

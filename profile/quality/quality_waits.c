@@ -74,8 +74,8 @@ static void check_gaps(struct quality *quality, const struct profile *profile)
     if (unread_percent >= NOTABLE_GAP_PERCENT)
         quality_add(
             &quality->warnings,
-            "%.1f%% of the time is in [unread waits], whose stacks could not be read. Start the program "
-            "under prec, or record with sudo",
+            "%.1f%% of the time is in [unread waits], whose stacks could not be read: prec was kept off the CPU, "
+            "or may not read the process",
             unread_percent);
 }
 

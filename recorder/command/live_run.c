@@ -20,6 +20,9 @@
 #define FLUSH_INTERVAL_NS NS_PER_S
 #define CHECK_INTERVAL_NS (100 * NS_PER_MS)
 
+/* The kernel sums a process's CPU time over all its threads, so with thousands it is read less often. */
+#define TIMES_PAUSE_FACTOR 1000
+
 struct attached_time {
     struct procfs_stat first, last;
 };
@@ -38,7 +41,7 @@ struct live_run {
 
     /* CLOCK_MONOTONIC. The run's time 0 is when sampling starts, unless a command is launched before. */
     uint64_t start_ns, sampling_ns, end_ns;
-    uint64_t next_flush_ns, next_check_ns;
+    uint64_t next_flush_ns, next_check_ns, next_times_ns;
     bool is_sampling, is_cut_short;
 };
 
@@ -252,7 +255,11 @@ static bool has_ended(struct live_run *run, uint64_t now_ns)
         return false;
     run->next_check_ns = now_ns + CHECK_INTERVAL_NS;
     show_status(run, now_ns);
-    read_attached_times(run);
+    if (now_ns >= run->next_times_ns) {
+        const uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        read_attached_times(run);
+        run->next_times_ns = now_ns + TIMES_PAUSE_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
+    }
     run->job->is_interrupted = run->attached.count && !target_is_alive(&run->settings->target);
     return run->job->is_interrupted;
 }

@@ -1,73 +1,23 @@
 // The HTML page, used as a reader would use it.
 import assert from "node:assert/strict";
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, test } from "node:test";
+import { colourAt, column, framePosition, press, table, tooltipAt } from "./reading.js";
 import {
-    FOLDER,
+    IS_FIREFOX,
     launch,
     ODD_NAME,
     ODD_STORY,
     open,
     report,
-    ROOT,
     run,
     STORY,
     synthesize,
 } from "./support.js";
 
-/** @import { Page } from "playwright-core" */
-
-const ROW_HEIGHT = 18;
 const browser = await launch();
 after(() => browser.close());
 const storyRecording = synthesize(STORY);
 const story = report("html", storyRecording);
-
-/**
- * The table's rows, each as its cells by their titles.
- * @param {Page} page
- * @returns {Promise<Record<string, string>[]>}
- */
-function table(page) {
-    return page.locator("#functions").evaluate((grid) => {
-        const [titles, ...rows] = [...grid.rows].map((row) => [...row.cells].map((cell) => cell.textContent));
-        return rows.map((cells) => Object.fromEntries(cells.map((text, index) => [titles[index], text])));
-    });
-}
-
-/** @param {Page} page @param {string} title */
-async function column(page, title) {
-    return Object.fromEntries((await table(page)).map((row) => [row.Function, row[title]]));
-}
-
-/** @param {Page} page @param {number} across From 0 to 1. @param {number} depth */
-async function framePosition(page, across, depth) {
-    const { width } = await page.locator("#flame-canvas").boundingBox();
-    return { x: across * width, y: (depth + 0.5) * ROW_HEIGHT };
-}
-
-/** @param {Page} page @param {number} across @param {number} depth */
-async function tooltipAt(page, across, depth) {
-    await page.hover("#flame-canvas", { position: await framePosition(page, across, depth) });
-    return page.locator("#tooltip div").allTextContents();
-}
-
-/** @param {Page} page @param {number} across @param {number} depth */
-async function colourAt(page, across, depth) {
-    return page.locator("#flame-canvas").evaluate(
-        (canvas, { x, y }) => {
-            const [red, green, blue] = canvas.getContext("2d").getImageData(x, y - 7, 1, 1).data;
-            return `#${((red << 16) | (green << 8) | blue).toString(16)}`;
-        },
-        await framePosition(page, across, depth),
-    );
-}
-
-/** @param {Page} page @param {string} name */
-function press(page, name) {
-    return page.getByRole("button", { name }).first().click();
-}
 
 test("the summary has the totals and the warnings", async (t) => {
     const page = await open(browser, t, story);
@@ -104,8 +54,8 @@ test("the table counts recursion once, sorts and searches", async (t) => {
             .sort(),
         ["_start", "hot", "main"],
     );
-    await press(page, "Function");
-    await press(page, "Function");
+    await press(page, /^Function$/);
+    await press(page, /^Function$/);
     assert.equal((await table(page))[0].Function, "work");
     await page.fill("#search", "AR");
     assert.deepEqual(Object.keys(await column(page, "Self")), ["start_thread", "parse", "_start"]);
@@ -175,7 +125,9 @@ test("the keyboard reaches the timeline, the flame graph, the table and the sear
 });
 
 test("the theme follows the system's, and can be switched", async (t) => {
-    const page = await open(browser, t, story, { colorScheme: "dark" });
+    const darkBrowser = IS_FIREFOX ? await launch({ isDark: true }) : browser;
+    const page = await open(darkBrowser, t, story, { colorScheme: "dark" });
+    if (IS_FIREFOX) t.after(() => darkBrowser.close());
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     assert.equal(await background(), "rgb(16, 18, 23)");
     const dark = await colourAt(page, 0.3, 2);
@@ -255,34 +207,4 @@ test("a comparison has verdicts, and colours only the stacks that changed", asyn
     await page.getByRole("gridcell", { name: "dropped" }).click();
     assert.equal(await page.getAttribute("#sides [value='0']", "aria-pressed"), "true");
     assert.equal(await colourAt(page, 0.95, 2), "#62a8ee");
-});
-
-test("the example's source and assembly are a click away, with heat", async (t) => {
-    const source = readFileSync(join(ROOT, "examples/matmul.c"), "latin1");
-    const oddComment = " /* </script><b> \xe9 */";
-    writeFileSync(join(FOLDER, "matmul.c"), source.replace("b[k][j];", `$&${oddComment}`), "latin1");
-    run("gcc", ["-O2", "-g", "-o", "matmul", "matmul.c"]);
-    run("prec", ["-g", "./matmul"]);
-    const page = await open(browser, t, report("html"));
-    const selfSum = async () => {
-        const cells = await page.locator("#code td.count:first-child").allTextContents();
-        return cells.reduce((sum, text) => sum + (parseFloat(text) || 0), 0);
-    };
-    const share = parseFloat((await table(page))[0].Self);
-    assert.equal(await page.innerText("#code-title"), "mat_mul");
-    assert.match(await page.innerText("#code"), /c\[i\]\[j\] \+= .*<\/script><b> \uFFFD/);
-    assert.match(await page.innerText("#code .hottest >> nth=0"), /k/);
-    assert.ok(Math.abs((await selfSum()) - share) < 0.2);
-    await press(page, "Assembly");
-    assert.match(await page.innerText("#code"), /mul|mla|madd/);
-    assert.ok(Math.abs((await selfSum()) - share) < 0.2);
-    await press(page, "Source");
-    await page.getByRole("gridcell", { name: "main", exact: true }).click();
-    assert.match(await page.innerText("#code .hottest >> nth=0"), /mat_mul\(/);
-
-    renameSync(join(FOLDER, "matmul.c"), join(FOLDER, "moved.c"));
-    const bare = await open(browser, t, report("html", "--objdump", "./no-objdump"));
-    assert.match(await bare.innerText("#code"), /--search-dirs/);
-    await press(bare, "Assembly");
-    assert.match(await bare.innerText("#code"), /no-objdump/);
 });

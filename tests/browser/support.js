@@ -1,11 +1,11 @@
-// What the browser tests share: made-up recordings, prep, and a Chromium that opens only our own files.
+// What the browser tests share: made-up recordings, prep, and a browser that opens only our own files.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const FOLDER = mkdtempSync(join(tmpdir(), "prec-web-"));
@@ -18,6 +18,7 @@ const ENVIRONMENT = {
     DEBUGINFOD_URLS: "",
     PROFILER_CLI_SESSION_DIR: join(FOLDER, "sessions"),
 };
+const PATIENCE_MS = 120000;
 let filesMade = 0;
 
 /** One second of two threads: first parse, then hot, then a helper. Recursion, the kernel and cut stacks. */
@@ -65,7 +66,18 @@ export function report(format, ...words) {
     return path;
 }
 
-export function launch() {
+/** The page's tests run in Chromium, and again with PAGE_BROWSER=firefox. */
+export const IS_FIREFOX = process.env.PAGE_BROWSER === "firefox";
+
+/** Firefox's own protocol cannot emulate a colour scheme, so a dark system is chosen here. */
+export function launch({ isDark = false } = {}) {
+    if (IS_FIREFOX) {
+        return firefox.launch({
+            channel: "moz-firefox",
+            executablePath: process.env.FIREFOX ?? run("sh", ["-c", "command -v firefox-esr"]).trim(),
+            firefoxUserPrefs: { "ui.systemUsesDarkTheme": Number(isDark), "network.dns.disabled": true },
+        });
+    }
     return chromium.launch({
         executablePath: process.env.CHROMIUM ?? run("sh", ["-c", "command -v chromium"]).trim(),
         args: [
@@ -93,17 +105,24 @@ export async function open(browser, test, path, options) {
         offline: true,
         ...options,
     });
+    page.setDefaultTimeout(PATIENCE_MS);
     const url = pathToFileURL(path).href;
+    const isOwn = (/** @type {string} */ address) => [url, "data:,"].includes(address.split("#")[0]);
     /** @type {string[]} */
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
-    page.on("request", (request) => request.url() !== url && faults.push(`asked for ${request.url()}`));
+    page.on("request", (request) => isOwn(request.url()) || faults.push(`asked for ${request.url()}`));
     test.after(async () => {
         await page.close();
         assert.deepEqual(faults, []);
     });
     await page.goto(url);
-    if (path.endsWith(".html")) await page.waitForSelector("body[data-ready]");
+    if (path.endsWith(".html")) await ready(page);
     return page;
+}
+
+/** @param {import("playwright-core").Page} page */
+export async function ready(page) {
+    await page.waitForSelector("body[data-ready]");
 }
