@@ -1,9 +1,10 @@
 // Choosing what the page shows: searches, threads, processes, states, focus and own code.
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { clickRow, colourAt, column, dragRange, press, table, tooltipAt } from "./reading.js";
-import { launch, open, report, STORY, synthesize } from "./support.js";
+import { launch, open, report, ROOT, run, STORY, synthesize } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());
@@ -12,8 +13,8 @@ const story = report("html", storyRecording);
 const family = report(
     "html",
     synthesize(`thread 10 10 gcc gcc\nsample 10 main;drive
-thread 20 20 first /usr/lib/cc1\nsample 40 main;parse\nthread 20 21 second /usr/lib/cc1\nsample 30 main;/usr/lib/libc.so.6\`memcpy
-thread 20 22 third /usr/lib/cc1\nsample 20 main;emit`),
+thread 20 20 first cc1\nsample 40 main;parse\nthread 20 21 second cc1\nsample 30 main;/usr/lib/libc.so.6\`memcpy
+thread 20 22 third cc1\nsample 20 main;emit`),
 );
 
 test("a search takes an image's name, stray spaces, a glob or a pattern", async (t) => {
@@ -53,15 +54,11 @@ test("the threads are one stop for Tab, and the keyboard gets the figures", asyn
     assert.match(await page.innerText("#tooltip"), /^memcpy\s+100.00%/);
 });
 
-test("every process's own code is coloured as the program", async (t) => {
-    const page = await open(browser, t, family);
-    const isBlue = (/** @type {string} */ colour) => colour.slice(5) > colour.slice(1, 3);
-    const [parse, memcpy, drive] = [
-        await colourAt(page, 0.2, 2),
-        await colourAt(page, 0.55, 2),
-        await colourAt(page, 0.95, 2),
-    ];
-    assert.deepEqual([parse, memcpy, drive].map(isBlue), [false, true, false], `${parse} ${memcpy} ${drive}`);
+test("a program that the command starts is coloured as the program, wherever it is installed", async (t) => {
+    run("prec", ["gcc", "-O3", "-funroll-loops", "-c", join(ROOT, "examples/matmul.c")]);
+    const page = await open(browser, t, report("html", "image:cc1"));
+    assert.match(await page.innerText("#legend"), /program/);
+    assert.doesNotMatch(await page.innerText("#legend"), /library/);
 });
 
 test("focus keeps the stacks that hold a function", async (t) => {
