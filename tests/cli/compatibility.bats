@@ -36,3 +36,23 @@ same_report() {
     prec --append -o sampled.prec ./spin 50
     equals "$(prep --format json sampled.prec | jq -c '[(.runs | length), .quality.complete]')" '[3,true]'
 }
+
+# same_additions FILE REPORT
+same_additions() {
+    "$ROOT/tests/compatibility/v1.1/reports" "$1" | diff "$ROOT/tests/compatibility/v1.1/$2" -
+}
+
+@test "version 1.1: a recording of elapsed time" {
+    cp -r "$ROOT"/tests/compatibility/v1.1/waits.prec* .
+    same_additions waits.prec waits.report
+}
+
+@test "version 1.1: its archive, with nothing beside it" {
+    cp "$ROOT/tests/compatibility/v1.1/waits.archive" .
+    same_additions waits.archive waits.report
+}
+
+@test "version 1.1: script frames and a process" {
+    cp "$ROOT/tests/compatibility/v1.1/script.prec" .
+    same_additions script.prec script.report
+}
