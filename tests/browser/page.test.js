@@ -2,17 +2,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { colourAt, column, framePosition, press, table, tooltipAt } from "./reading.js";
-import {
-    IS_FIREFOX,
-    launch,
-    ODD_NAME,
-    ODD_STORY,
-    open,
-    report,
-    run,
-    STORY,
-    synthesize,
-} from "./support.js";
+import { IS_FIREFOX, launch, ODD_NAME, ODD_STORY, open, report, run, STORY, synthesize } from "./support.js";
 
 const browser = await launch();
 after(() => browser.close());

@@ -60,7 +60,10 @@ test("after leaving and coming back, the event's menu and the figures agree", as
     await page.goto("about:blank");
     await page.evaluate(() => void setTimeout(() => history.back()));
     await ready(page);
-    assert.equal(await page.locator("#event").evaluate((menu) => menu.selectedOptions[0].text), "page-faults");
+    assert.equal(
+        await page.locator("#event").evaluate((menu) => menu.selectedOptions[0].text),
+        "page-faults",
+    );
     assert.equal((await column(page, "Self")).fill, "90.00%");
 });
 

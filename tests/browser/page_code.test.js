@@ -57,7 +57,9 @@ test("the hottest lines are prep's, and lead to their source", async (t) => {
 test("side by side, a line marks its instructions, and an instruction its line", async (t) => {
     const page = await open(browser, t, example);
     await press(page, "Both");
-    const [left, right] = await Promise.all(["#source", "#assembly"].map((id) => page.locator(id).boundingBox()));
+    const [left, right] = await Promise.all(
+        ["#source", "#assembly"].map((id) => page.locator(id).boundingBox()),
+    );
     assert.ok(left.y === right.y && left.x + left.width <= right.x + 1);
     await page.locator("#source tr", { hasText: "</script>" }).click();
     assert.match((await page.locator("#assembly .linked").allTextContents()).join(), /mul|mla|madd/);

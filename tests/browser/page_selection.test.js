@@ -19,7 +19,12 @@ thread 20 22 third cc1\nsample 20 main;emit`),
 
 test("a search takes an image's name, stray spaces, a glob or a pattern", async (t) => {
     const page = await open(browser, t, story);
-    const cases = { "libw.so": ["work"], "hot ": ["hot"], "pa*e": ["parse"], "^(hot|read)$": ["hot", "read"] };
+    const cases = {
+        "libw.so": ["work"],
+        "hot ": ["hot"],
+        "pa*e": ["parse"],
+        "^(hot|read)$": ["hot", "read"],
+    };
     for (const [search, names] of Object.entries({ ...cases, "(": [] })) {
         await page.fill("#search", search);
         assert.deepEqual(Object.keys(await column(page, "Self")), names, search);
@@ -72,7 +77,8 @@ test("focus keeps the stacks that hold a function", async (t) => {
 });
 
 test("own code is charged with what it calls", async (t) => {
-    const script = "sample 30 main;copy;/usr/lib/libc.so.6`memcpy\nsample 10 main;copy\nsample 10 main;vmlinux`read";
+    const script =
+        "sample 30 main;copy;/usr/lib/libc.so.6`memcpy\nsample 10 main;copy\nsample 10 main;vmlinux`read";
     const page = await open(browser, t, report("html", synthesize(script)));
     await press(page, "My code");
     assert.deepEqual(await column(page, "Self"), { copy: "80.00%", main: "20.00%" });
