@@ -44,8 +44,8 @@ test("the table counts recursion once, sorts and searches", async (t) => {
             .sort(),
         ["_start", "hot", "main"],
     );
-    await press(page, /^Function$/);
-    await press(page, /^Function$/);
+    await press(page, /^Function\b/);
+    await press(page, /^Function\b/);
     assert.equal((await table(page))[0].Function, "work");
     await page.fill("#search", "AR");
     assert.deepEqual(Object.keys(await column(page, "Self")), ["start_thread", "parse", "_start"]);

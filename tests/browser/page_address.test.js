@@ -95,7 +95,7 @@ test("the table scrolls to the chosen row, also past the first 200 and after a s
     await clickFrame(page, 0.25, 2);
     assert.match(await page.innerText(chosenRow), /wide/);
     assert.ok(await isInSight(page, "#list", chosenRow));
-    for (const title of [/^Function$/, "Total"]) {
+    for (const title of [/^Function\b/, "Total"]) {
         await press(page, title);
         assert.match(await page.innerText(chosenRow), /wide/);
         assert.ok(await isInSight(page, "#list", chosenRow));

@@ -34,6 +34,8 @@ export class Flame {
             model.choose({ inverted: value === 1, zoom: [] }),
         );
         model.listen(["inverted"], () => showDirection(Number(model.chosen.inverted)));
+        // Without a height the canvas would be as tall as the graph, which Firefox refuses for deep stacks.
+        this.window.style.height = `${ROWS_IN_VIEW.most * ROW_HEIGHT}px`;
         this.layOut();
         this.window.style.height = `${clamp(this.rows.length, ROWS_IN_VIEW.least, ROWS_IN_VIEW.most) * ROW_HEIGHT}px`;
         model.listen([...SUM_CHOICES, "inverted"], () => this.rebuild());
