@@ -72,11 +72,11 @@ static void check_gaps(struct quality *quality, const struct profile *profile)
             "function is charged for it. prep --by thread state:other shows whose it is",
             short_percent);
     if (unread_percent >= NOTABLE_GAP_PERCENT)
-        quality_add(
-            &quality->warnings,
-            "%.1f%% of the time is in [unread waits], whose stacks could not be read: prec was kept off the CPU, "
-            "or may not read the process",
-            unread_percent);
+        quality_add(&quality->warnings,
+                    "%.1f%% of the time is in [unread waits], whose stacks could not be read: prec was kept "
+                    "off the CPU, "
+                    "or may not read the process",
+                    unread_percent);
 }
 
 void quality_check_waits(struct quality *quality, const struct profile *profile)
