@@ -253,7 +253,7 @@ END
     local names=('plain_name' 'operator|(a<b>&)' '[x](y)@someone' 'tick\x60\x0a# <img>')
     printf 'sample 100 %s\n' "${names[@]}" | made previous
     { printf 'sample 300 %s\n' "${names[@]}" && echo 'exit 3'; } | made
-    prep --diff --format markdown -s symbol >page.md
+    prep --diff --format markdown -D normal -s symbol >page.md
     diff -u - <(sed -n '/^|/,$p' page.md) <<'END'
 | old | new | change | interval | verdict | symbol name |
 |---:|---:|---:|---:|---:|---|

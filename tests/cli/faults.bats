@@ -91,7 +91,7 @@ END
     made_up new.prec
     flip new.prec 8
     run -1 prep new.prec
-    contains "$output" 'format version 5.0'
+    contains "$output" 'format version 5.1'
     contains "$output" 'Use a newer prec'
 }
 
