@@ -5,8 +5,8 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/unit/support/*.
 TEST_TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tools/%,$(wildcard tests/tools/*.c))
 CLI_TESTS ?= tests/cli
 UNIT_TIMEOUT_SECONDS ?= 300
-# A job in the background starts with Ctrl-C ignored, and the tests that type it would wait for ever.
-BATS = PREC_BUILD=$(abspath $(BUILD)) env --default-signal=INT,QUIT scripts/bats --print-output-on-failure --timing
+# In the background or under nohup some signals start ignored, and the tests that send them would wait in vain.
+BATS = PREC_BUILD=$(abspath $(BUILD)) env --default-signal scripts/bats --print-output-on-failure --timing
 
 .PHONY: test test-programs test-unit test-cli
 

@@ -65,6 +65,8 @@ static uint64_t span_ns(const struct profile *survey, uint32_t run)
 
 static void list_threads(struct finder *finder)
 {
+    vector_reserve(&finder->threads, finder->survey->threads.count);
+    vector_reserve(&finder->thread_of, finder->survey->threads.count);
     vector_each(thread, &finder->survey->threads) {
         const uint32_t key[] = {thread->run, thread->tid};
         const uint32_t id = interner_add(&finder->thread_keys, key, sizeof key);

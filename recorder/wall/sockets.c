@@ -64,7 +64,7 @@ static char *name_internet(const char *table, const char *line)
         return NULL;
     const bool listens = text_starts_with(column(line, STATE_COLUMN), TCP_LISTENS);
     if (!peer.port)
-        return text_format("%s%.3s port %lu", listens ? "listening on " : "", table, local.port);
+        return text_format("%.3s port %lu%s", table, local.port, listens ? " (listening)" : "");
     char text[INET6_ADDRSTRLEN];
     if (IN6_IS_ADDR_V4MAPPED(&peer.address))
         return text_format("%.3s %s:%lu", table,
@@ -84,7 +84,7 @@ char *socket_line_parse(const char *table, const char *line, uint64_t *inode)
     const char *path = column(line, UNIX_PATH_COLUMN);
     const int length = (int)strcspn(path, "\n");
     const bool listens = text_starts_with(column(line, UNIX_FLAGS_COLUMN), UNIX_LISTENS);
-    return length ? text_format("%sunix %.*s", listens ? "listening on " : "", length, path)
+    return length ? text_format("unix %.*s%s", length, path, listens ? " (listening)" : "")
                   : text_copy("unix socket");
 }
 

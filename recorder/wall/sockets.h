@@ -16,7 +16,7 @@ struct sockets {
 
 /* Names the wanted sockets, or leaves them for a later call if the tables were read too recently. */
 void sockets_look_up(struct sockets *sockets);
-/* "tcp 10.0.0.2:5432", "listening on tcp port 80" or "unix /run/a.sock", valid until the next look-up. NULL
+/* "tcp 10.0.0.2:5432", "tcp port 80 (listening)" or "unix /run/a.sock", valid until the next look-up. NULL
  * if unknown. */
 const char *sockets_name(const struct sockets *sockets, uint64_t inode);
 void sockets_free(struct sockets *sockets);

@@ -127,6 +127,7 @@ void page_tree_build(struct page_tree *kept, const struct profile *profile, cons
     AUTO_FREE uint32_t *first_leaves = memory_new(tree->nodes.count, sizeof *first_leaves);
     AUTO_FREE uint32_t *ranks = memory_new(tree->nodes.count, sizeof *ranks);
     struct builder builder = {kept, profile, tree, hosts, first_leaves, .ranks = ranks};
+    vector_reserve(&builder.leaves, tree->cell_nodes.count);
     choose_functions(kept, profile, detail.most_functions);
     choose_nodes(&builder, detail.most_nodes);
     vector_each(node, &tree->cell_nodes)

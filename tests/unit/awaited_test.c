@@ -163,8 +163,8 @@ TEST(sockets_are_named_by_peer_port_or_path)
                  "0000000000000000: 00000003 00000000 00000000 0001 03     6\n",
                  "/proc/5/net/unix");
     const char *const names[] = {
-        "listening on tcp port 80",        "tcp 10.0.0.2:5432", "udp [::1]:53", "udp 127.0.0.1:53",
-        "listening on unix /run/a b.sock", "unix socket"};
+        "tcp port 80 (listening)",        "tcp 10.0.0.2:5432", "udp [::1]:53", "udp 127.0.0.1:53",
+        "unix /run/a b.sock (listening)", "unix socket"};
     CLEANUP(sockets_free) struct sockets sockets = {.host = *state};
     for (uint64_t inode = 1; inode <= 7; inode++)
         vector_push(&sockets.wanted, (struct socket_sighting){5, inode});
