@@ -21,9 +21,9 @@
 #define BLOCK_MOST_ROWS 65536
 #define BLOCK_MOST_NOTES 64
 #define SCOPE_MOST_IMAGES 65536
-/* Of threads, frames or nodes. */
+/* Of threads, objects, frames or nodes. */
 #define SCOPE_MOST_ENTRIES (1U << 20)
-/* Of all its images and threads, as encoded. */
+/* Of all its images, threads and objects, as encoded. */
 #define SCOPE_MOST_RECORD_BYTES (16U << 20)
 
 enum block_kind {
@@ -47,6 +47,8 @@ enum section {
     SECTION_NODES = 9,
     SECTION_SAMPLES = 10,
     SECTION_PROCESSES = 11,
+    SECTION_BURSTS = 12,
+    SECTION_OBJECTS = 13,
     SECTION_COUNT
 };
 
@@ -54,7 +56,8 @@ enum section {
 enum need {
     NEED_WALL_TIME = 1 << 0,
     NEED_SCRIPT_FRAMES = 1 << 1,
-    NEEDS_KNOWN = (1 << 2) - 1,
+    NEED_ESTIMATES = 1 << 2,
+    NEEDS_KNOWN = (1 << 3) - 1,
 };
 
 enum frame_column {
@@ -76,10 +79,13 @@ enum sample_column {
     SAMPLE_WEIGHT,
     SAMPLE_NODE,
     /* The rest are left out of a block in which they are all 0. */
-    SAMPLE_DATA_ADDRESS,
+    SAMPLE_BURST,
+    SAMPLE_OBJECT,
+    SAMPLE_OFFSET,
     SAMPLE_LATENCY,
     SAMPLE_LEVEL,
-    SAMPLE_COLUMNS
+    SAMPLE_COLUMNS,
+    SAMPLE_USUAL_COLUMNS = SAMPLE_BURST
 };
 
 struct ring_header {

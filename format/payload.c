@@ -15,8 +15,8 @@ void payload_add_records(struct payload *payload, enum section section, byte_buf
 {
     if (!records->count)
         return;
-    /* A reader that skips the processes shows less, but nothing wrong. */
-    buffer_varint(&payload->raw, 2U * section + (section != SECTION_PROCESSES));
+    /* A reader that skips the processes or the objects shows less, but nothing wrong. */
+    buffer_varint(&payload->raw, 2U * section + (section != SECTION_PROCESSES && section != SECTION_OBJECTS));
     buffer_blob(&payload->raw, records->items, records->count);
     add_break(payload, payload->raw.count);
     records->count = 0;

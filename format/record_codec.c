@@ -1,6 +1,7 @@
 #include "format/record_codec.h"
 
 #include <stddef.h>
+#include <sys/param.h>
 
 /* The event flags that stand for the method and the unit in format 1.0. They are still written, for its
  * readers, and never reach an event_record. */
@@ -225,6 +226,41 @@ static void name_fields(struct codec *codec, uint32_t *image, struct name_record
     finish(codec);
 }
 
+static void burst_fields(struct codec *codec, struct burst_record *burst)
+{
+    narrow(codec, &burst->number);
+    wide(codec, &burst->time_us);
+    wide(codec, &burst->cpu_ns);
+    uint32_t events = RUN_MAX_EVENTS;
+    while (events && !burst->gaps[events - 1])
+        events--;
+    events = bounded(codec, events, RUN_MAX_EVENTS);
+    for (size_t i = 0; i < events; i++) {
+        const uint32_t gap = bounded(codec, burst->gaps[i], UINT32_MAX);
+        burst->gaps[i] = (uint8_t)MIN(gap, BURST_GAP_OTHER);
+    }
+    finish(codec);
+}
+
+/* All that comes before the frames. */
+static void object_fields(struct codec *codec, struct object_record *object)
+{
+    const uint32_t kind = bounded(codec, object->kind, UINT32_MAX);
+    object->kind = kind < OBJECT_KIND_COUNT ? kind : OBJECT_UNKNOWN;
+    text(codec, &object->name);
+    text(codec, &object->image_path);
+    wide(codec, &object->size);
+    object->frame_count =
+        bounded(codec, (uint32_t)MIN(object->frame_count, OBJECT_MAX_FRAMES), OBJECT_MAX_FRAMES);
+}
+
+static struct stored_frame frame_fields(struct codec *codec, struct stored_frame frame)
+{
+    const uint32_t code = bounded(codec, frame.image << 1 | frame.is_return, UINT32_MAX);
+    wide(codec, &frame.offset);
+    return (struct stored_frame){frame.offset, code >> 1, code & 1};
+}
+
 void record_encode_run(byte_buffer *out, uint32_t number, const struct run_record *run)
 {
     struct run_record copy = *run;
@@ -349,4 +385,41 @@ void record_decode_name(struct cursor *in, struct interner *texts, uint32_t *ima
     *name = (struct name_record){.file = ""};
     *image = 0;
     name_fields(&codec, image, name);
+}
+
+void record_encode_burst(byte_buffer *out, const struct burst_record *burst)
+{
+    struct burst_record copy = *burst;
+    burst_fields(&(struct codec){.out = out}, &copy);
+}
+
+void record_decode_burst(struct cursor *in, struct burst_record *burst)
+{
+    struct codec codec = decoder(in, NULL);
+    *burst = (struct burst_record){0};
+    burst_fields(&codec, burst);
+}
+
+void record_encode_object(byte_buffer *out, const struct object_record *object)
+{
+    struct codec codec = {.out = out};
+    struct object_record copy = *object;
+    object_fields(&codec, &copy);
+    for (size_t i = 0; i < copy.frame_count; i++) {
+        const struct frame *frame = &copy.frames[i];
+        frame_fields(&codec,
+                     (struct stored_frame){frame->offset, frame->image->written.id, frame->is_return});
+    }
+    finish(&codec);
+}
+
+void record_decode_object(struct cursor *in, struct interner *texts, struct object_record *object,
+                          stored_frames *frames)
+{
+    struct codec codec = decoder(in, texts);
+    *object = (struct object_record){0};
+    object_fields(&codec, object);
+    for (size_t i = 0; i < object->frame_count; i++)
+        vector_push(frames, frame_fields(&codec, (struct stored_frame){0}));
+    finish(&codec);
 }

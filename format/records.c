@@ -28,3 +28,10 @@ const char *event_method_name(enum event_method method)
         [METHOD_SAMPLED] = "sampled", [METHOD_EXACT] = "simulated", [METHOD_MODELLED] = "modelled"};
     return names[method];
 }
+
+const char *object_kind_name(enum object_kind kind)
+{
+    static const char *const names[OBJECT_KIND_COUNT] = {"unknown", "global",    "heap",  "stack",
+                                                         "file",    "anonymous", "kernel"};
+    return names[kind];
+}

@@ -225,17 +225,58 @@ enum memory_level {
     LEVEL_COUNT
 };
 
+enum object_kind {
+    OBJECT_UNKNOWN = 0,   /* offsets are addresses */
+    OBJECT_GLOBAL = 1,    /* the name is its symbol, or empty for an image's data that has none */
+    OBJECT_HEAP = 2,      /* the blocks that one stack allocated; offsets are within a block */
+    OBJECT_STACK = 3,     /* the name is the thread's; offsets count down from the stack's top */
+    OBJECT_FILE = 4,      /* the name is its path, and offsets are file offsets */
+    OBJECT_ANONYMOUS = 5, /* other memory that no file backs; offsets are within the mapping */
+    OBJECT_KERNEL = 6,    /* offsets are 0 */
+    OBJECT_KIND_COUNT
+};
+
+#define OBJECT_MAX_FRAMES 32
+
+/* What holds the data that samples touch. */
+struct object_record {
+    enum object_kind kind;
+    const char *name;
+    const char *image_path; /* of a global: the binary that defines it */
+    uint64_t size;          /* of a global; 0 if unknown */
+    /* Of heap blocks: the return addresses that led to the allocator, the innermost first. */
+    const struct frame *frames;
+    size_t frame_count;
+    struct written_as written;
+};
+
 /* All zero where the event does not tell. */
 struct data_access {
-    uint64_t address;
+    struct object_record *object;
+    uint64_t offset;
     uint32_t latency_cycles;
     enum memory_level level;
 };
 
-static inline bool data_access_is_known(struct data_access data)
-{
-    return data.address || data.latency_cycles || data.level;
-}
+/* Why a burst gives no number for an event. */
+enum burst_gap {
+    BURST_GAP_NONE = 0,
+    BURST_GAP_FITS_CACHE = 1, /* the data fits the last-level cache, and a burst cannot tell what is in it */
+    BURST_GAP_TOO_SHORT = 2,  /* system calls ended the burst before the model was warm */
+    BURST_GAP_NOT_TIMED = 3,
+    BURST_GAP_LOST = 4,     /* its instructions could not be replayed */
+    BURST_GAP_NO_BURST = 5, /* the record is of CPU time that no burst stands for */
+    BURST_GAP_OTHER = 6,    /* what a reader makes of a cause that it does not know */
+    BURST_GAP_COUNT
+};
+
+/* A short stretch of a modelled run that was simulated, and that stands for a longer one. */
+struct burst_record {
+    uint32_t number; /* from 1 within its run, in the order of time */
+    uint64_t time_us;
+    uint64_t cpu_ns;              /* the program's CPU time that it stands for */
+    uint8_t gaps[RUN_MAX_EVENTS]; /* by event: an enum burst_gap */
+};
 
 struct wait_record;
 
@@ -254,6 +295,10 @@ struct sample {
      * with a gap it ignores the frames. */
     const struct wait_record *wait;
     struct data_access data;
+    uint32_t burst; /* in a modelled run, the number of the burst that it is from; otherwise 0 */
+    /* Its burst has a gap for this event. The weight is then in no sum, and only tells which rows of a report
+     * lack too much to be given a number. */
+    bool is_withheld;
 };
 
 /* The function at a range of offsets, in an image with stored names. A function that has several lines is
@@ -288,6 +333,9 @@ static inline enum event_method run_method(const struct run_record *run)
 {
     return run->event_count ? run->events[0].method : METHOD_SAMPLED;
 }
+
+/* The word that reports use, such as heap. */
+const char *object_kind_name(enum object_kind kind);
 
 /* The word that messages use: sampled, simulated or modelled. */
 const char *event_method_name(enum event_method method);

@@ -84,27 +84,52 @@ static bool decode_nodes(struct scope_decoder *scope, struct cursor *in)
     return columns_are_sound(in, columns, NODE_COLUMNS);
 }
 
-static bool decode_accesses(struct scope_decoder *scope, struct cursor *in)
+static bool decode_extras(struct scope_decoder *scope, struct cursor *in)
 {
     struct column_reader columns[SAMPLE_COLUMNS];
-    take_columns(in, columns + SAMPLE_DATA_ADDRESS, SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS);
-    uint64_t address = 0;
-    while (scope->accesses.count < scope->samples.count) {
-        address += zigzag_decode(column_next(&columns[SAMPLE_DATA_ADDRESS]));
+    take_columns(in, columns + SAMPLE_USUAL_COLUMNS, SAMPLE_COLUMNS - SAMPLE_USUAL_COLUMNS);
+    uint64_t offset = 0;
+    while (scope->extras.count < scope->samples.count) {
+        offset += zigzag_decode(column_next(&columns[SAMPLE_OFFSET]));
+        const uint64_t burst = column_next(&columns[SAMPLE_BURST]),
+                       object = column_next(&columns[SAMPLE_OBJECT]);
         const uint64_t latency = column_next(&columns[SAMPLE_LATENCY]),
                        level = column_next(&columns[SAMPLE_LEVEL]);
-        vector_push(&scope->accesses,
-                    (struct data_access){address, (uint32_t)latency,
-                                         level < LEVEL_COUNT ? (enum memory_level)level : LEVEL_UNKNOWN});
+        if (object > SCOPE_MOST_ENTRIES)
+            return false;
+        vector_push(&scope->extras,
+                    (struct stored_extras){offset, (uint32_t)(burst >> 1), (uint32_t)object - 1,
+                                           (uint32_t)latency,
+                                           level < LEVEL_COUNT ? (uint8_t)level : LEVEL_UNKNOWN, burst & 1});
     }
-    return columns_are_sound(in, columns + SAMPLE_DATA_ADDRESS, SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS);
+    return columns_are_sound(in, columns + SAMPLE_USUAL_COLUMNS, SAMPLE_COLUMNS - SAMPLE_USUAL_COLUMNS);
+}
+
+/* A block's objects come after its samples, so this is known only at its end. */
+static bool objects_are_defined(const struct scope_decoder *scope)
+{
+    vector_each(extras, &scope->extras)
+        if (extras->object != NO_ID && extras->object >= scope->objects.count)
+            return false;
+    return true;
+}
+
+static bool decode_object(struct scope_decoder *scope, struct cursor *in)
+{
+    struct stored_object object = {.first_frame = scope->object_frames.count};
+    record_decode_object(in, &scope->texts, &object.record, &scope->object_frames);
+    vector_push(&scope->objects, object);
+    for (size_t i = object.first_frame; i < scope->object_frames.count; i++)
+        if (scope->object_frames.items[i].image >= scope->images.count)
+            return false;
+    return scope->objects.count <= SCOPE_MOST_ENTRIES;
 }
 
 static bool decode_samples(struct scope_decoder *scope, struct cursor *in)
 {
     struct column_reader columns[SAMPLE_COLUMNS];
     uint64_t time_us = 0, weights[RUN_MAX_EVENTS] = {0};
-    const size_t rows = open_columns(in, columns, SAMPLE_DATA_ADDRESS, BLOCK_MOST_ROWS);
+    const size_t rows = open_columns(in, columns, SAMPLE_USUAL_COLUMNS, BLOCK_MOST_ROWS);
     vector_reserve(&scope->samples, rows);
     for (size_t row = 0; row < rows; row++) {
         time_us += zigzag_decode(column_next(&columns[SAMPLE_TIME]));
@@ -124,7 +149,7 @@ static bool decode_samples(struct scope_decoder *scope, struct cursor *in)
                                    (uint32_t)cpu - 1, (uint32_t)event, (uint32_t)node};
     }
     scope->samples.count = rows;
-    return columns_are_sound(in, columns, SAMPLE_DATA_ADDRESS) && (!in->left || decode_accesses(scope, in));
+    return columns_are_sound(in, columns, SAMPLE_USUAL_COLUMNS) && (!in->left || decode_extras(scope, in));
 }
 
 static bool decode_record(struct scope_decoder *scope, enum section section, struct cursor *in)
@@ -162,6 +187,12 @@ static bool decode_record(struct scope_decoder *scope, enum section section, str
         return zigzag_encode((uint64_t)process.start_us) <= 2 * MOST_TIME_US &&
                process.end_us <= MOST_TIME_US;
     }
+    case SECTION_BURSTS:
+        vector_resize(&scope->bursts, scope->bursts.count + 1);
+        record_decode_burst(in, vector_last(&scope->bursts));
+        return scope->bursts.count <= BLOCK_MOST_ROWS && vector_last(&scope->bursts)->time_us <= MOST_TIME_US;
+    case SECTION_OBJECTS:
+        return decode_object(scope, in);
     default: {
         struct stored_name name;
         record_decode_name(in, &scope->block_texts, &name.image, &name.record);
@@ -179,7 +210,7 @@ static bool decode_section(struct scope_decoder *scope, enum section section, st
         return decode_nodes(scope, in);
     if (section == SECTION_SAMPLES)
         return decode_samples(scope, in);
-    if (section == SECTION_IMAGES || section == SECTION_THREADS)
+    if (section == SECTION_IMAGES || section == SECTION_THREADS || section == SECTION_OBJECTS)
         scope->record_bytes += in->left;
     if (scope->record_bytes > SCOPE_MOST_RECORD_BYTES)
         return false;
@@ -204,7 +235,7 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, con
         scope_decoder_free(scope);
     scope->begins_scope = kind == BLOCK_RUN;
     scope->notes.count = scope->names.count = scope->samples.count = 0;
-    scope->accesses.count = scope->processes.count = 0;
+    scope->extras.count = scope->processes.count = scope->bursts.count = 0;
     interner_free(&scope->block_texts);
 
     uint64_t last_section = 0;
@@ -224,7 +255,8 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, con
     }
     if (!knows_events(&scope->run))
         return DECODED_TOO_NEW;
-    return scope->run_number && scope->run.event_count ? DECODED : DECODED_BADLY;
+    return scope->run_number && scope->run.event_count && objects_are_defined(scope) ? DECODED
+                                                                                     : DECODED_BADLY;
 }
 
 void scope_decoder_free(struct scope_decoder *scope)
@@ -236,7 +268,10 @@ void scope_decoder_free(struct scope_decoder *scope)
     vector_free(&scope->notes);
     vector_free(&scope->names);
     vector_free(&scope->samples);
-    vector_free(&scope->accesses);
+    vector_free(&scope->extras);
+    vector_free(&scope->bursts);
+    vector_free(&scope->objects);
+    vector_free(&scope->object_frames);
     vector_free(&scope->processes);
     vector_free(&scope->last_offsets);
     interner_free(&scope->texts);

@@ -11,10 +11,9 @@ struct stored_thread {
     struct thread_links links;
 };
 
-struct stored_frame {
-    uint64_t offset;
-    uint32_t image;
-    bool is_return;
+struct stored_object {
+    struct object_record record; /* without its frames */
+    size_t first_frame;          /* in object_frames */
 };
 
 struct stored_node {
@@ -33,13 +32,24 @@ struct stored_sample {
     uint32_t thread, cpu, event, node;
 };
 
+/* What only the samples of a modelled run, or of one with data, have. */
+struct stored_extras {
+    uint64_t offset;
+    uint32_t burst;
+    uint32_t object; /* NO_ID if it has none */
+    uint32_t latency_cycles;
+    uint8_t level; /* enum memory_level */
+    bool is_withheld;
+};
+
 struct scope_decoder {
     /* These hold until the next scope begins. */
     uint32_t run_number;
     struct run_record run;
     VECTOR(struct image_record) images;
     VECTOR(struct stored_thread) threads;
-    VECTOR(struct stored_frame) frames;
+    VECTOR(struct stored_object) objects;
+    stored_frames frames, object_frames;
     VECTOR(struct stored_node) nodes;
 
     /* These are the latest block's. */
@@ -48,8 +58,9 @@ struct scope_decoder {
     VECTOR(const char *) notes;
     VECTOR(struct stored_name) names;
     VECTOR(struct stored_sample) samples;
-    VECTOR(struct data_access) accesses; /* one for each sample, or none */
+    VECTOR(struct stored_extras) extras; /* one for each sample, or none */
     VECTOR(struct process_record) processes;
+    VECTOR(struct burst_record) bursts;
 
     struct interner texts, block_texts;
     VECTOR(uint64_t) last_offsets; /* by image */
@@ -65,6 +76,14 @@ enum decoded {
 
 enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, const uint8_t *payload,
                           size_t size);
+
+/* For a sample of the latest block. */
+static inline struct stored_extras scope_extras(const struct scope_decoder *scope,
+                                                const struct stored_sample *sample)
+{
+    return scope->extras.count ? scope->extras.items[sample - scope->samples.items]
+                               : (struct stored_extras){.object = NO_ID};
+}
 
 /* Leaves it all zero. */
 void scope_decoder_free(struct scope_decoder *scope);

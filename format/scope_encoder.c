@@ -22,12 +22,24 @@ uint32_t scope_add_thread(struct scope_encoder *scope, const byte_buffer *record
     return scope->thread_count++;
 }
 
+uint32_t scope_add_object(struct scope_encoder *scope, const byte_buffer *record)
+{
+    buffer_bytes(&scope->object_records, record->items, record->count);
+    scope->record_bytes += record->count;
+    return scope->object_count++;
+}
+
+static bool has_extras(const struct sample *sample)
+{
+    return sample->burst || sample->data.object || sample->data.latency_cycles || sample->data.level;
+}
+
 size_t scope_sample_bound(const struct scope_encoder *scope, const struct sample *sample)
 {
     const size_t id_bytes = 3;
-    const size_t rows_to_fill =
-        !scope->has_data && data_access_is_known(sample->data) ? scope->sample_rows : 0;
-    return rows_to_fill * (SAMPLE_COLUMNS - SAMPLE_DATA_ADDRESS) + (size_t)SAMPLE_COLUMNS * VARINT_MAX_BYTES +
+    const size_t rows_to_fill = !scope->has_extras && has_extras(sample) ? scope->sample_rows : 0;
+    return rows_to_fill * (SAMPLE_COLUMNS - SAMPLE_USUAL_COLUMNS) +
+           (size_t)SAMPLE_COLUMNS * VARINT_MAX_BYTES +
            sample->frame_count * (3 * id_bytes + VARINT_MAX_BYTES);
 }
 
@@ -90,18 +102,22 @@ static uint32_t add_stack(struct scope_encoder *scope, const struct sample *samp
     return node - STACK_END_COUNT;
 }
 
-/* The rows before the block's first access get theirs only now, so that other recordings pay nothing. */
-static void add_data(struct scope_encoder *scope, struct data_access data)
+/* The rows before the first that needs these columns get theirs only now, so that other recordings pay
+ * nothing. */
+static void add_extras(struct scope_encoder *scope, const struct sample *sample)
 {
     struct column *columns = scope->sample_columns;
-    for (size_t row = 0; !scope->has_data && row < scope->sample_rows; row++)
-        for (size_t column = SAMPLE_DATA_ADDRESS; column < SAMPLE_COLUMNS; column++)
+    for (size_t row = 0; !scope->has_extras && row < scope->sample_rows; row++)
+        for (size_t column = SAMPLE_USUAL_COLUMNS; column < SAMPLE_COLUMNS; column++)
             column_add(&columns[column], 0);
-    scope->has_data = true;
-    column_add(&columns[SAMPLE_DATA_ADDRESS], zigzag_encode(data.address - scope->last_data_address));
-    column_add(&columns[SAMPLE_LATENCY], data.latency_cycles);
-    column_add(&columns[SAMPLE_LEVEL], data.level);
-    scope->last_data_address = data.address;
+    scope->has_extras = true;
+    const struct data_access *data = &sample->data;
+    column_add(&columns[SAMPLE_BURST], 2 * (uint64_t)sample->burst + sample->is_withheld);
+    column_add(&columns[SAMPLE_OBJECT], data->object ? data->object->written.id + 1 : 0);
+    column_add(&columns[SAMPLE_OFFSET], zigzag_encode(data->offset - scope->last_data_offset));
+    column_add(&columns[SAMPLE_LATENCY], data->latency_cycles);
+    column_add(&columns[SAMPLE_LEVEL], data->level);
+    scope->last_data_offset = data->offset;
 }
 
 void scope_add_sample(struct scope_encoder *scope, const struct sample *sample, frame_observer *new_frame,
@@ -121,8 +137,8 @@ void scope_add_sample(struct scope_encoder *scope, const struct sample *sample, 
         column_add(&columns[SAMPLE_NODE], 2 * (uint64_t)(node - scope->nodes_sampled) + 1);
         scope->nodes_sampled = node + 1;
     }
-    if (scope->has_data || data_access_is_known(sample->data))
-        add_data(scope, sample->data);
+    if (scope->has_extras || has_extras(sample))
+        add_extras(scope, sample);
     scope->last_time_us = sample->time_us;
     scope->last_weights[sample->event] = sample->weight;
     scope->sample_rows++;
@@ -139,8 +155,8 @@ static size_t column_bytes(const struct column *columns, size_t count)
 size_t scope_pending_bytes(const struct scope_encoder *scope)
 {
     return scope->note_records.count + scope->image_records.count + scope->thread_records.count +
-           scope->name_records.count + scope->process_records.count +
-           column_bytes(scope->frame_columns, FRAME_COLUMNS) +
+           scope->name_records.count + scope->process_records.count + scope->burst_records.count +
+           scope->object_records.count + column_bytes(scope->frame_columns, FRAME_COLUMNS) +
            column_bytes(scope->node_columns, NODE_COLUMNS) +
            column_bytes(scope->sample_columns, SAMPLE_COLUMNS);
 }
@@ -168,11 +184,13 @@ void scope_take_pending(struct scope_encoder *scope, struct payload *payload)
     payload_add_columns(payload, SECTION_FRAMES, scope->frame_rows, scope->frame_columns, FRAME_COLUMNS);
     payload_add_columns(payload, SECTION_NODES, scope->node_rows, scope->node_columns, NODE_COLUMNS);
     payload_add_columns(payload, SECTION_SAMPLES, scope->sample_rows, scope->sample_columns,
-                        scope->has_data ? SAMPLE_COLUMNS : SAMPLE_DATA_ADDRESS);
+                        scope->has_extras ? SAMPLE_COLUMNS : SAMPLE_USUAL_COLUMNS);
     payload_add_records(payload, SECTION_PROCESSES, &scope->process_records);
-    scope->has_data = false;
+    payload_add_records(payload, SECTION_BURSTS, &scope->burst_records);
+    payload_add_records(payload, SECTION_OBJECTS, &scope->object_records);
+    scope->has_extras = false;
     scope->frame_rows = scope->node_rows = scope->sample_rows = 0;
-    scope->last_time_us = scope->last_data_address = 0;
+    scope->last_time_us = scope->last_data_offset = 0;
     memset(scope->last_weights, 0, sizeof scope->last_weights);
 }
 
@@ -197,6 +215,8 @@ void scope_free(struct scope_encoder *scope)
     buffer_free(&scope->thread_records);
     buffer_free(&scope->name_records);
     buffer_free(&scope->process_records);
+    buffer_free(&scope->burst_records);
+    buffer_free(&scope->object_records);
     free_columns(scope->frame_columns, FRAME_COLUMNS);
     free_columns(scope->node_columns, NODE_COLUMNS);
     free_columns(scope->sample_columns, SAMPLE_COLUMNS);

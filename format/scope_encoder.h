@@ -29,29 +29,32 @@ struct scope_encoder {
     VECTOR(struct scope_image) images;
     struct id_map nodes; /* by parent and frame */
     struct recent_stack recent[RECENT_STACKS];
-    uint32_t thread_count, frame_count;
+    uint32_t thread_count, object_count, frame_count;
     uint32_t nodes_sampled; /* one more than the highest node that a sample has had, less STACK_END_COUNT */
     size_t record_bytes;
     uint32_t needs; /* enum need; said in every block from when it is known */
 
     /* What the next block will hold. */
     byte_buffer note_records, image_records, thread_records, name_records, process_records;
+    byte_buffer burst_records, object_records;
     struct column frame_columns[FRAME_COLUMNS], node_columns[NODE_COLUMNS], sample_columns[SAMPLE_COLUMNS];
     size_t frame_rows, node_rows, sample_rows;
-    uint64_t last_time_us, last_weights[RUN_MAX_EVENTS], last_data_address;
-    bool has_data; /* some pending sample has */
+    uint64_t last_time_us, last_weights[RUN_MAX_EVENTS], last_data_offset;
+    bool has_extras; /* some pending sample has a burst or data */
 };
 
-/* Each takes an encoded record; the first two return its id. */
+/* Each takes an encoded record, and returns its id. */
 uint32_t scope_add_image(struct scope_encoder *scope, const byte_buffer *record);
 uint32_t scope_add_thread(struct scope_encoder *scope, const byte_buffer *record);
+uint32_t scope_add_object(struct scope_encoder *scope, const byte_buffer *record);
 
 /* The most that scope_add_sample adds to scope_pending_bytes. */
 size_t scope_sample_bound(const struct scope_encoder *scope, const struct sample *sample);
 
 typedef void frame_observer(void *context, const struct frame *frame);
 
-/* The sample's thread and images are in the scope already. new_frame is told of each frame that is not. */
+/* The sample's thread, object and images are in the scope already. new_frame is told of each frame that is
+ * not. */
 void scope_add_sample(struct scope_encoder *scope, const struct sample *sample, frame_observer *new_frame,
                       void *context);
 

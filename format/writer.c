@@ -193,6 +193,22 @@ static bool place_thread(struct writer *writer, struct thread_record *thread)
     return true;
 }
 
+static bool place_object(struct writer *writer, struct object_record *object)
+{
+    if (object->written.scope == writer->scope_serial)
+        return true;
+    for (size_t i = 0; i < object->frame_count; i++)
+        if (!place_image(writer, object->frames[i].image))
+            return false;
+    writer->record.count = 0;
+    record_encode_object(&writer->record, object);
+    if (!make_room(writer, writer->record.count))
+        return false;
+    object->written =
+        (struct written_as){writer->scope_serial, scope_add_object(&writer->scope, &writer->record)};
+    return true;
+}
+
 static void queue_name(void *context, const struct frame *frame)
 {
     struct writer *writer = context;
@@ -221,6 +237,7 @@ static bool place_sample(struct writer *writer, const struct sample *sample)
                                                                      .file = writer->wait->holder_name})
                                   : 0;
     if (!place_thread(writer, sample->thread) ||
+        (sample->data.object && !place_object(writer, sample->data.object)) ||
         !make_room(writer, scope_sample_bound(&writer->scope, sample) + wait_bytes))
         return false;
     scope_add_sample(&writer->scope, sample, queue_name, writer);
@@ -266,6 +283,16 @@ void writer_add_process(struct writer *writer, struct process_record *process)
     for (int tries = 0; tries < TRIES && writer->run_open; tries++)
         if (place_process(writer, process))
             return;
+}
+
+void writer_add_burst(struct writer *writer, const struct burst_record *burst)
+{
+    writer->record.count = 0;
+    record_encode_burst(&writer->record, burst);
+    /* A burst refers to no id, so a new scope serves as well as the old one. */
+    if (writer->run_open && (make_room(writer, writer->record.count) || !writer->failure))
+        buffer_bytes(&writer->scope.burst_records, writer->record.items, writer->record.count);
+    writer->status.wall_ns = MAX(writer->status.wall_ns, burst->time_us * NS_PER_US);
 }
 
 struct error *writer_add_sample(struct writer *writer, const struct sample *sample)
@@ -330,7 +357,8 @@ struct error *writer_begin_run(struct writer *writer, const struct run_record *r
         return outcome(writer);
     TRY(writer_check_method(writer, run_method(run)));
     writer->method = run_method(run);
-    writer->run_needs = run_is_of_wall_time(run) ? NEED_WALL_TIME : 0;
+    writer->run_needs = (run_is_of_wall_time(run) ? NEED_WALL_TIME : 0) |
+                        (writer->method == METHOD_MODELLED ? NEED_ESTIMATES : 0);
     writer->run_open = true;
     writer->run_record.count = writer->event_records.count = 0;
     record_encode_run(&writer->run_record, ++writer->run_number, run);

@@ -49,12 +49,15 @@ MUST_CHECK struct error *writer_check_method(const struct writer *writer, enum e
 /* Copies the run, and refuses it as writer_check_method does. */
 MUST_CHECK struct error *writer_begin_run(struct writer *writer, const struct run_record *run);
 
-/* Keeps no pointer into the sample: its thread and images may be freed at any time after the call.
+/* Keeps no pointer into the sample: its thread, object and images may be freed at any time after the call.
  * Updates their `written`. An exact run fails here where any other would wrap. */
 MUST_CHECK struct error *writer_add_sample(struct writer *writer, const struct sample *sample);
 
 /* Writes a process that has changed, as at its exit, without waiting for a sample of it. */
 void writer_add_process(struct writer *writer, struct process_record *process);
+
+/* Every burst of a modelled run is written, also one that has no samples. */
+void writer_add_burst(struct writer *writer, const struct burst_record *burst);
 
 /* A whole sentence on something that limits trust in this run, with its remedy. Every report repeats it.
  * A repeated note is stored once. Past 1,000 in a run, one note says that the rest are left out. */

@@ -9,12 +9,15 @@ INSTALLED_PAGES := $(foreach page,$(notdir $(wildcard man/*.[13])),share/man/man
 INSTALLED_COMPLETIONS := $(addprefix share/bash-completion/completions/,$(notdir $(TOOLS)))
 INSTALLED_DOCS := $(addprefix share/doc/prec/,README.md LICENSE $(wildcard docs/*))
 INSTALLED_LIBPREC := include/prec.h lib/libprec.a lib/libprec.so.1 lib/libprec.so lib/pkgconfig/prec.pc
-INSTALLED := $(INSTALLED_TOOLS) $(INSTALLED_PAGES) $(INSTALLED_COMPLETIONS) $(INSTALLED_DOCS) $(INSTALLED_LIBPREC)
+# Other parts of the build add to INSTALLED_EXTRA the programs and libraries that prec runs, by their paths
+# under both BUILD and TO.
+INSTALLED = $(INSTALLED_EXTRA) $(INSTALLED_TOOLS) $(INSTALLED_PAGES) $(INSTALLED_COMPLETIONS) $(INSTALLED_DOCS) $(INSTALLED_LIBPREC)
 
 .PHONY: install uninstall deb
 
 install: all
 	install -D -m 755 -t '$(TO)/bin' $(TOOLS)
+	for name in $(INSTALLED_EXTRA); do install -D -m 755 '$(BUILD)'/$$name '$(TO)'/$$name || exit; done
 	install -D -m 644 -t '$(TO)/share/man/man1' man/*.1
 	install -D -m 644 -t '$(TO)/share/man/man3' man/*.3
 	for name in $(INSTALLED_COMPLETIONS); do install -D -m 644 packaging/completion.bash '$(TO)'/$$name || exit; done
@@ -30,7 +33,8 @@ install: all
 
 uninstall:
 	rm -f $(foreach name,$(INSTALLED),'$(TO)/$(name)')
-	if [ -d '$(TO)/share/doc/prec' ]; then find '$(TO)/share/doc/prec' -type d -empty -delete; fi
+	for name in share/doc/prec libexec/prec; do \
+		if [ -d '$(TO)'/$$name ]; then find '$(TO)'/$$name -type d -empty -delete; fi; done
 
 deb:
 	@scripts/install-packages build deb

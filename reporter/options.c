@@ -9,10 +9,19 @@
 #define SETTING(field) offsetof(struct settings, field)
 #define LAYOUT(field) offsetof(struct layout, field)
 
+static bool is_part_of_offsets_view(const struct view *view)
+{
+    return view == &data_view || view == &details_view || view == &data_offsets_view;
+}
+
 /* Only one view can be chosen, but -l may accompany another, as in OProfile's -ld. The other one wins. */
 static struct error *choose_view(struct settings *settings, const struct view *view)
 {
     const struct view *earlier = settings->view;
+    if (earlier && earlier != view && is_part_of_offsets_view(earlier) && is_part_of_offsets_view(view)) {
+        settings->view = &data_offsets_view;
+        return NULL;
+    }
     if (earlier && earlier != view && earlier != &functions_view && view != &functions_view)
         return error_new("it cannot be shown together with %s. Run prep once for each", earlier->option);
     if (!earlier || view != &functions_view)

@@ -2,6 +2,7 @@
 
 #include "profile/load/load.h"
 #include "profile/model/function_names.h"
+#include "profile/narrow/by_data.h"
 #include "profile/narrow/by_function.h"
 #include "profile/narrow/request_options.h"
 
@@ -41,6 +42,7 @@ struct error *sides_load(struct sides *sides, const struct profile_request *shar
                          comparison_side_name(side)));
     }
     profile_share_short_names(sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW]);
+    TRY(by_data_check_sides(sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW]));
     return by_function_check_sides(sides->profiles[SIDE_OLD], sides->profiles[SIDE_NEW]);
 }
 

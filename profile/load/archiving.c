@@ -132,7 +132,7 @@ struct error *archiving_write(struct profile_request *request, FILE *out, struct
         return error_new(
             "an archive holds whole recordings. Leave out %s, and select when you read the archive",
             selection.specs.count ? selection.specs.items[0] : "-i, -e, -x, --focus, --ignore and --own");
-    request->keep = KEEP_STACKS;
+    request->keep = KEEP_STACKS | KEEP_DATA;
     request->naming = NAME_LINES;
     request->inline_mode = INLINE_ALL;
     request->includes_idle = true;

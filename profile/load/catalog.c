@@ -211,9 +211,14 @@ uint32_t catalog_run(struct profile *profile, uint32_t recording, uint32_t numbe
     if (profile->runs.count && vector_last(&profile->runs)->recording == recording &&
         vector_last(&profile->runs)->number == number)
         return (uint32_t)profile->runs.count - 1;
-    vector_push(&profile->runs,
-                (struct profile_run){
-                    .recording = recording, .number = number, .record = *record, .from_unix_us = UINT64_MAX});
+    /* The groups carry on from the run before, so that several short runs fill them evenly. */
+    const struct profile_run *before = profile->runs.count ? vector_last(&profile->runs) : NULL;
+    const uint32_t first_group = before ? run_burst_group(before, (uint32_t)before->bursts.count) : 0;
+    vector_push(&profile->runs, (struct profile_run){.recording = recording,
+                                                     .number = number,
+                                                     .record = *record,
+                                                     .from_unix_us = UINT64_MAX,
+                                                     .first_group = first_group});
     struct run_record *run = &vector_last(&profile->runs)->record;
     const char **const texts[] = {&run->command,   &run->target,     &run->host,
                                   &run->cpu_model, &run->kernel,     &run->architecture,
@@ -283,8 +288,12 @@ void catalog_free(struct profile *profile)
     }
     vector_each(image, &profile->images)
         free((void *)image->record.contents);
-    vector_each(run, &profile->runs)
+    vector_each(run, &profile->runs) {
         vector_free(&run->notes);
+        vector_free(&run->bursts);
+    }
+    objects_free(profile);
+    spread_pool_free(&private->spreads);
     vector_free(&private->spaces);
     vector_free(&private->location_spaces);
     id_map_free(&private->file_ids);

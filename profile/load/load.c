@@ -6,6 +6,7 @@
 #include "profile/load/loader.h"
 #include "profile/load/naming.h"
 #include "profile/model/function_names.h"
+#include "profile/narrow/by_data.h"
 #include "profile/narrow/by_function.h"
 #include "profile/narrow/totals.h"
 
@@ -79,13 +80,7 @@ static struct error *check_dimensions(const struct profile *profile)
     const unsigned keep = profile->request->keep;
     if (keep & KEEP_WAITS && !profile_has_wall_time(profile))
         return error_new("this recording has no waits. Record again with prec --wall");
-    bool has_data = !(keep & KEEP_DATA) || !profile->cells.count;
-    vector_each(access, &profile->accesses)
-        has_data |= data_access_is_known(*access);
-    return has_data
-               ? NULL
-               : error_new("this recording has no data addresses. They come from perf record -d or perf mem "
-                           "record, through prec --import");
+    return keep & NEEDS_DATA ? by_data_require(profile, "--by data") : NULL;
 }
 
 static struct error *build(struct profile *profile)
@@ -94,6 +89,7 @@ static struct error *build(struct profile *profile)
     TRY(selection_parse(&private->selection, profile->request));
     if (private->is_whole)
         selection_widen(&private->selection);
+    by_data_widen_request(&private->request, &private->selection);
     TRY(inputs_open(&private->inputs, profile->request, &private->selection));
     TRY(loader_read(profile, survey_idle_threads));
     if (profile_has_wall_time(profile))
@@ -105,8 +101,12 @@ static struct error *build(struct profile *profile)
     TRY(check_dimensions(profile));
     binaries_open(profile);
     naming_name_locations(profile);
+    objects_name(profile);
+    if (private->is_whole)
+        return NULL;
+    TRY(by_data_select(profile, &private->selection));
     CLEANUP(added_frames_free) struct added_frames added = {0};
-    return private->is_whole ? NULL : by_function_select(profile, &added);
+    return by_function_select(profile, &added);
 }
 
 static struct error *load(const struct profile_request *request, bool is_whole, struct profile **result)
@@ -115,7 +115,8 @@ static struct error *load(const struct profile_request *request, bool is_whole, 
     profile->private->is_whole = is_whole;
     profile->private->request = *request;
     if (is_whole)
-        profile->private->request.keep = request->merges_cpus ? KEEP_ALL & ~KEEP_CPUS : KEEP_ALL;
+        profile->private->request.keep =
+            KEEP_DATA | (request->merges_cpus ? KEEP_ALL & ~KEEP_CPUS : KEEP_ALL);
     by_function_widen_request(&profile->private->request);
     profile->request = &profile->private->request;
     struct error *error = build(profile);
@@ -151,7 +152,6 @@ void profile_free(struct profile *profile)
     vector_free(&profile->cells);
     vector_free(&profile->idle_cells);
     vector_free(&profile->idle_groups);
-    vector_free(&profile->accesses);
     idle_filter_free(&profile->private->idle);
     vector_free(&profile->contexts);
     vector_free(&profile->nodes);

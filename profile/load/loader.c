@@ -11,6 +11,7 @@
 #include <sys/param.h>
 
 #define MOST_RUNS 100000
+#define MOST_BURSTS_IN_RUN 4000000
 #define MOST_NOTES_IN_RUN 1024
 #define FETCH_AHEAD_SAMPLES 16
 /* A recorder writes a wait at least every second, and a step is at least a millisecond. */
@@ -31,7 +32,7 @@ struct loader {
     struct event_map events; /* of the run being read */
     bool takes_run, has_run;
     idle_surveyor *survey; /* NULL once it has been called */
-    struct interner context_ids, idle_cell_ids, access_ids;
+    struct interner context_ids, idle_cell_ids;
     struct id_map cell_ids, notes;
     VECTOR(struct node_sum) node_sums;
     struct interner unselected_events;
@@ -89,8 +90,13 @@ static void update_run(struct loader *loader, const struct input *input)
     struct profile_run *run = &loader->profile->runs.items[loader->map.run];
     const uint64_t now_us = time_span_clamp(loader->window, input_block_unix_us(input));
     run->status = scope->status;
+    run->selected = loader->window;
     run->from_unix_us = MIN(run->from_unix_us, now_us);
     run->to_unix_us = MAX(run->to_unix_us, now_us);
+    run->has_data |= scope->objects.count > 0;
+    vector_each(burst, &scope->bursts)
+        if (run->bursts.count < MOST_BURSTS_IN_RUN)
+            vector_push(&run->bursts, *burst);
     vector_each(note, &scope->notes) {
         struct interner *texts = &loader->profile->private->texts;
         const uint32_t text = interner_add_text(texts, *note);
@@ -99,18 +105,6 @@ static void update_run(struct loader *loader, const struct input *input)
         if (loader->notes.count > known && run->notes.count < MOST_NOTES_IN_RUN)
             vector_push(&run->notes, texts->entries.items[text].bytes);
     }
-}
-
-static uint32_t find_access(struct loader *loader, const struct stored_sample *sample)
-{
-    const struct scope_decoder *scope = loader->map.scope;
-    const struct data_access access = scope->accesses.count
-                                          ? scope->accesses.items[sample - scope->samples.items]
-                                          : (struct data_access){0};
-    const uint32_t id = interner_add(&loader->access_ids, &access, sizeof access);
-    if (id == loader->profile->accesses.count)
-        vector_push(&loader->profile->accesses, access);
-    return id;
 }
 
 static uint32_t find_context(struct loader *loader, const struct stored_sample *sample, uint32_t event,
@@ -122,7 +116,7 @@ static uint32_t find_context(struct loader *loader, const struct stored_sample *
     const uint32_t cpu = keep & KEEP_CPUS ? sample->cpu : NO_ID;
     const uint64_t step_unix_us =
         keep & KEEP_TIME ? profile_step_start(profile, &loader->map.scope->run, unix_us) : 0;
-    const uint32_t access = keep & KEEP_DATA ? find_access(loader, sample) : 0;
+    const uint32_t access = keep & KEEP_DATA ? scope_map_access(&loader->map, sample) : 0;
     if (thread->context == NO_ID) {
         scope_map_thread(&loader->map, sample->thread);
     } else {
@@ -154,7 +148,8 @@ static struct amount *find_selected_sum(struct loader *loader, const struct stor
     const uint32_t cell = id_map_intern(&loader->cell_ids, id_pair(context, node), profile->cells.count);
     if (cell == profile->cells.count)
         vector_push(&profile->cells, (struct cell){.context = context, .node = node});
-    if (sum->amount.samples)
+    /* A withheld estimate adds no samples, and its node's sum would seem unused. */
+    if (sum->amount.samples || profile_is_modelled(profile))
         return &profile->cells.items[cell].amount;
     *sum = (struct node_sum){.context = context, .cell = cell};
     return &sum->amount;
@@ -207,6 +202,15 @@ static inline void add_sample(struct amount *sum, const struct stored_sample *sa
     const double weight = (double)sample->weight;
     const double squares = sample->count == 1 ? weight * weight : weight * weight / (double)sample->count;
     amount_add(sum, &(struct amount){sample->count, sample->weight, .weight_squares = squares});
+}
+
+static void add_estimate(struct loader *loader, struct amount *sum, const struct stored_sample *sample)
+{
+    struct profile *profile = loader->profile;
+    const struct stored_extras extras = scope_extras(loader->map.scope, sample);
+    const uint32_t group =
+        loader->takes_run ? run_burst_group(&profile->runs.items[loader->map.run], extras.burst) : 0;
+    amount_add_estimate(sum, &profile->private->spreads, group, sample->weight, extras.is_withheld);
 }
 
 /* The first moment after this one at which the selected time, or a step of time, begins or ends. */
@@ -263,9 +267,13 @@ static void add_unselected_run(struct loader *loader, const struct scope_decoder
     for (uint32_t i = 0; i < scope->run.event_count; i++)
         ids[i] = interner_add_text(&loader->unselected_events, scope->run.events[i].name);
     vector_resize(&loader->unselected_sums, loader->unselected_events.entries.count);
-    vector_each(sample, &scope->samples)
-        if (!(scope->threads.items[sample->thread].record.flags & THREAD_IDLE))
-            add_sample(&loader->unselected_sums.items[ids[sample->event]], sample);
+    vector_each(sample, &scope->samples) {
+        struct amount *sum = &loader->unselected_sums.items[ids[sample->event]];
+        if (run_method(&scope->run) == METHOD_MODELLED)
+            add_estimate(loader, sum, sample);
+        else if (!(scope->threads.items[sample->thread].record.flags & THREAD_IDLE))
+            add_sample(sum, sample);
+    }
 }
 
 static struct error *add_block(struct loader *loader, const struct input *input)
@@ -284,6 +292,7 @@ static struct error *add_block(struct loader *loader, const struct input *input)
     vector_resize(&loader->node_sums, scope->nodes.count);
     const uint64_t origin_unix_us = input_origin_unix_us(input);
     const bool has_spans = run_is_of_wall_time(&scope->run);
+    const bool has_estimates = profile_is_modelled(loader->profile);
     uint64_t samples = 0;
     vector_each(sample, &scope->samples) {
         if (vector_last(&scope->samples) - sample >= FETCH_AHEAD_SAMPLES)
@@ -294,7 +303,9 @@ static struct error *add_block(struct loader *loader, const struct input *input)
             continue;
         }
         struct amount *sum = find_sum(loader, sample, origin_unix_us + sample->time_us);
-        if (sum)
+        if (sum && has_estimates)
+            add_estimate(loader, sum, sample);
+        else if (sum)
             add_sample(sum, sample);
         if (sum && !common_cpus_hold(&loader->common_cpus, sample->cpu))
             sum->unpaired += sample->weight;
@@ -352,7 +363,6 @@ static void loader_free(struct loader *loader)
     scope_map_free(&loader->map);
     interner_free(&loader->context_ids);
     interner_free(&loader->idle_cell_ids);
-    interner_free(&loader->access_ids);
     id_map_free(&loader->cell_ids);
     id_map_free(&loader->notes);
     vector_free(&loader->node_sums);

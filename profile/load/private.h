@@ -3,6 +3,7 @@
 
 #include "profile/load/idle_threads.h"
 #include "profile/load/inputs.h"
+#include "profile/load/objects.h"
 #include "profile/model/profile.h"
 
 /* One numbering of an image's offsets. A file has one; the kernel has one for each boot, and JIT code one
@@ -34,4 +35,6 @@ struct profile_private {
     struct key_table image_keys, space_keys, application_keys, thread_keys, process_keys, function_keys;
     struct id_map file_ids; /* by the path's id in texts */
     inline_chain chain;
+    struct object_catalog objects;
+    struct spread_pool spreads;
 };

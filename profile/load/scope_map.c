@@ -41,13 +41,24 @@ static void describe_stacks(struct scope_map *map)
     }
 }
 
+static uint32_t add_object(struct scope_map *map, const struct stored_object *stored)
+{
+    uint32_t locations[OBJECT_MAX_FRAMES] = {0};
+    for (size_t i = 0; i < stored->record.frame_count; i++) {
+        const struct stored_frame *frame = &map->scope->object_frames.items[stored->first_frame + i];
+        locations[i] =
+            catalog_location(map->profile, map_space(map, frame->image), frame->offset, frame->is_return);
+    }
+    return objects_add(map->profile, &stored->record, locations);
+}
+
 void scope_map_update(struct scope_map *map)
 {
     const struct scope_decoder *scope = map->scope;
     struct selection *selection = &map->profile->private->selection;
     if (scope->begins_scope) {
         map->images.count = map->threads.count = map->nodes.count = map->leaves.count = 0;
-        map->script_frames.count = map->signatures.count = 0;
+        map->script_frames.count = map->signatures.count = map->objects.count = 0;
         map->has_scripts = false;
     }
     while (map->images.count < scope->images.count) {
@@ -69,6 +80,10 @@ void scope_map_update(struct scope_map *map)
         vector_push(&map->nodes, NO_ID);
         vector_push(&map->leaves, NO_ID);
     }
+    /* An object's name depends on the others, so all are taken in, whether or not their samples are selected.
+     */
+    while (map->profile->request->keep & KEEP_DATA && map->objects.count < scope->objects.count)
+        vector_push(&map->objects, add_object(map, &scope->objects.items[map->objects.count]));
     describe_stacks(map);
     vector_each(name, &scope->names)
         catalog_name(map->profile, map_space(map, name->image), &name->record);
@@ -151,6 +166,13 @@ uint32_t scope_map_leaf(struct scope_map *map, uint32_t node)
     return *leaf;
 }
 
+uint32_t scope_map_access(struct scope_map *map, const struct stored_sample *sample)
+{
+    const struct stored_extras extras = scope_extras(map->scope, sample);
+    return objects_add_access(map->profile,
+                              extras.object == NO_ID ? NO_ID : map->objects.items[extras.object], &extras);
+}
+
 bool scope_map_is_set_apart(const struct scope_map *map, const struct stored_sample *sample)
 {
     const struct scope_decoder *scope = map->scope;
@@ -179,6 +201,7 @@ void scope_map_free(struct scope_map *map)
     vector_free(&map->threads);
     vector_free(&map->nodes);
     vector_free(&map->leaves);
+    vector_free(&map->objects);
     vector_free(&map->path);
     vector_free(&map->script_frames);
     vector_free(&map->signatures);

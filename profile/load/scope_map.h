@@ -29,8 +29,9 @@ struct scope_map {
     uint32_t recording, run;
     VECTOR(struct mapped_image) images;
     VECTOR(struct mapped_thread) threads;
-    id_vector nodes;  /* NO_ID until needed */
-    id_vector leaves; /* as nodes, for a sample that has the node; or NOT_SELECTED */
+    id_vector nodes;   /* NO_ID until needed */
+    id_vector leaves;  /* as nodes, for a sample that has the node; or NOT_SELECTED */
+    id_vector objects; /* only with KEEP_DATA */
     id_vector path;
     bool has_scripts;
     VECTOR(uint8_t) script_frames; /* by node, if the scope has scripts: an enum script_frames */
@@ -45,6 +46,9 @@ void scope_map_thread(struct scope_map *map, uint32_t thread);
 
 /* The profile's node for a sample that has this one, or NOT_SELECTED. */
 uint32_t scope_map_leaf(struct scope_map *map, uint32_t node);
+
+/* The id in profile.accesses for a sample of the latest block. */
+uint32_t scope_map_access(struct scope_map *map, const struct stored_sample *sample);
 
 /* Whether the sample is a wait of the kind that is set apart as idle. */
 bool scope_map_is_set_apart(const struct scope_map *map, const struct stored_sample *sample);

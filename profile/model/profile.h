@@ -4,6 +4,7 @@
 
 #include "base/interner.h"
 #include "format/waits.h"
+#include "profile/model/amount.h"
 #include "profile/model/request.h"
 #include "profile/model/time_range.h"
 #include "symbols/binary/binary.h"
@@ -11,27 +12,12 @@
 #define UNKNOWN_NAME "[unknown]"
 #define PROFILE_MAX_EVENTS 64
 
-/* For an exact event, samples and weight are both the count. Elapsed time is measured and not sampled, and
- * its samples are the milliseconds that its weight amounts to. */
-struct amount {
-    uint64_t samples, weight;
-    double weight_squares; /* the sum over single samples, for their effective number */
-    uint64_t unpaired;     /* the part of the weight that is from CPUs which lack one of the run's events */
+/* The CPU time that the selected bursts of a modelled event stand for. */
+struct coverage {
+    double group_ns[BURST_GROUPS];  /* of those that give a number, by group */
+    double gap_ns[BURST_GAP_COUNT]; /* of them all, by why they give none */
+    uint64_t bursts;                /* those that give a number */
 };
-
-static inline void amount_add(struct amount *sum, const struct amount *part)
-{
-    sum->samples += part->samples;
-    sum->weight += part->weight;
-    sum->weight_squares += part->weight_squares;
-    sum->unpaired += part->unpaired;
-}
-
-/* 0 of nothing is 0. */
-static inline double amount_percent(const struct amount *part, const struct amount *whole)
-{
-    return whole->weight ? 100.0 * (double)part->weight / (double)whole->weight : 0;
-}
 
 struct profile_event {
     struct event_record record;
@@ -39,6 +25,7 @@ struct profile_event {
     struct amount whole; /* selected or not */
     struct amount
         idle; /* of idle CPUs or threads, within the selected runs, times and CPUs; in neither of the above */
+    struct coverage coverage;
 };
 typedef VECTOR(struct profile_event) profile_events;
 
@@ -60,7 +47,11 @@ struct profile_run {
     struct run_status status;
     uint64_t samples_read;             /* fewer than status.samples in a wrapped or damaged file */
     uint64_t from_unix_us, to_unix_us; /* the part of it that is in the file and selected */
+    struct time_span selected;         /* the time that the request takes, which may reach beyond the run */
     VECTOR(const char *) notes;
+    VECTOR(struct burst_record) bursts; /* selected or not, with times from the run's start */
+    bool has_data;                      /* some of its samples have an object */
+    uint32_t first_group;               /* see run_burst_group */
 };
 
 /* Recordings share an image by its identity, or by its path where it has stored names. */
@@ -137,6 +128,25 @@ struct stack_node {
     enum stack_end end;
 };
 
+/* What holds data. The heap blocks that one line allocated are one object, by whichever way they came. */
+struct profile_object {
+    enum object_kind kind;
+    const char *name;       /* what reports show: b, table.c:40, [stack] */
+    const char *image_path; /* of a global; otherwise empty */
+    uint64_t size;          /* of a global; 0 if unknown */
+    uint32_t call,
+        caller; /* positions that allocated heap blocks, as in allocation_site.h; otherwise NO_ID */
+};
+
+/* What samples have in common about the data that they touched. */
+struct profile_access {
+    uint64_t offset; /* 0 without KEEP_OFFSETS */
+    uint32_t object; /* NO_ID for a sample that has no address */
+    uint32_t latency_cycles;
+    enum memory_level level;
+    uint32_t has_offset; /* a whole word, so that the struct has no padding and can be a key */
+};
+
 /* What a sample was taken of and when. What was not kept is NO_ID, or 0 for the time. */
 struct context {
     uint64_t time_unix_us; /* the start of its step */
@@ -188,7 +198,8 @@ struct profile {
     VECTOR(struct profile_application) applications;
     VECTOR(struct profile_thread) threads;    /* only with KEEP_THREADS */
     VECTOR(struct profile_process) processes; /* likewise */
-    VECTOR(struct data_access) accesses;      /* only with KEEP_DATA */
+    VECTOR(struct profile_access) accesses;   /* only with KEEP_DATA */
+    VECTOR(struct profile_object) objects;    /* likewise */
     VECTOR(struct name_record) wait_names;    /* see profile_wait */
     struct id_map wait_name_ids;
     profile_events events;           /* the selected ones; at least 1 */
@@ -204,6 +215,7 @@ struct profile {
     uint64_t script_samples;        /* of the same, those that have any script frame */
     enum event_method method;       /* of every event */
     bool has_stacks;                /* some run has */
+    bool has_data;                  /* some selected run has, with or without KEEP_DATA */
     bool has_times;                 /* every run has */
     bool per_second; /* -p, -s, a wrapped file or time: costs compare per second, not per run */
 
@@ -223,6 +235,17 @@ static inline bool profile_is_exact(const struct profile *profile)
 static inline bool profile_is_sampled(const struct profile *profile)
 {
     return profile->method == METHOD_SAMPLED;
+}
+
+/* Whether the figures are estimates from bursts, which have intervals but no samples to show. */
+static inline bool profile_is_modelled(const struct profile *profile)
+{
+    return profile->method == METHOD_MODELLED;
+}
+
+static inline uint32_t run_burst_group(const struct profile_run *run, uint32_t burst)
+{
+    return (run->first_group + burst % BURST_GROUPS) % BURST_GROUPS;
 }
 
 static inline bool profile_has_wall_time(const struct profile *profile)
@@ -248,6 +271,12 @@ bool profile_needs_dwarf(const struct profile *profile, const struct profile_ima
 static inline const struct context *cell_context(const struct profile *profile, const struct cell *cell)
 {
     return &profile->contexts.items[cell->context];
+}
+
+/* Only with KEEP_DATA. */
+static inline const struct profile_access *cell_access(const struct profile *profile, const struct cell *cell)
+{
+    return &profile->accesses.items[cell_context(profile, cell)->access];
 }
 
 /* The sampled address. */

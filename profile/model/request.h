@@ -19,10 +19,12 @@ enum profile_keep {
     KEEP_RUNS = 1 << 3,
     KEEP_TIME = 1 << 4,
     KEEP_ALL = (1 << 5) - 1,
-    /* Nearly every sample has an address of its own, so only the view of them keeps this. */
-    KEEP_DATA = 1 << 5,
+    KEEP_DATA = 1 << 5, /* objects, levels and latencies */
     /* Every cell ends in its wait, so this only makes it an error that the recording has none. */
     KEEP_WAITS = 1 << 6,
+    /* With KEEP_DATA. Nearly every sample has an offset of its own, so only the view of them keeps this. */
+    KEEP_OFFSETS = 1 << 7,
+    NEEDS_DATA = 1 << 8, /* makes it an error that the recording has none */
 };
 
 /* How much a view needs to know about addresses. Each level costs more than the one before. */

@@ -1,5 +1,6 @@
 #include "profile/narrow/narrowing.h"
 
+#include "profile/narrow/by_data.h"
 #include "profile/narrow/event_map.h"
 #include "profile/narrow/totals.h"
 #include "profile/narrow/window.h"
@@ -88,6 +89,7 @@ static struct error *select_run(struct pass *pass, struct profile_run run, profi
         for (uint32_t i = 0; i < run.record.event_count; i++)
             narrowed.events[in_whole.ids[i]] = in_next.ids[i];
         narrowed.id = (uint32_t)pass->next.runs.count;
+        run.selected = pass->window;
         run.from_unix_us = time_span_clamp(pass->window, run.from_unix_us);
         run.to_unix_us = time_span_clamp(pass->window, run.to_unix_us);
         vector_push(&pass->next.runs, run);
@@ -149,6 +151,11 @@ static uint32_t add_thread(struct pass *pass, uint32_t id)
     return narrowed->id;
 }
 
+static bool keeps_data(const struct pass *pass)
+{
+    return pass->next.request->keep & KEEP_DATA || pass->selection.objects.count;
+}
+
 /* Leaves out the dimensions that the request does not keep. */
 static uint32_t add_context(struct pass *pass, const struct context *old)
 {
@@ -164,6 +171,7 @@ static uint32_t add_context(struct pass *pass, const struct context *old)
         .thread = keep & KEEP_THREADS ? add_thread(pass, old->thread) : NO_ID,
         .cpu = keep & KEEP_CPUS ? old->cpu : NO_ID,
         .run = keep & KEEP_RUNS ? run->id : NO_ID,
+        .access = keeps_data(pass) ? old->access : 0,
     };
     const uint32_t id = interner_add(&pass->context_ids, &context, sizeof context);
     if (id == next->contexts.count)
@@ -232,7 +240,7 @@ static bool merges_nothing(const struct pass *pass)
     const struct profile *whole = pass->whole;
     const bool has_one_step = whole->to_unix_us - whole->first_step_unix_us < whole->time_step_us;
     return pass->keeps_stacks && pass->next.request->keep & KEEP_THREADS && has_one_step &&
-           !pass->narrowing->has_cpus;
+           !pass->narrowing->has_cpus && (keeps_data(pass) || whole->accesses.count <= 1);
 }
 
 static void select_cells(struct pass *pass)
@@ -301,6 +309,9 @@ struct error *narrowing_apply(struct narrowing *narrowing, const struct profile_
     select_cells(&pass);
     select_idle_cells(&pass);
     TRY(totals_settle(&pass.next, &pass.selection));
+    if (request->keep & NEEDS_DATA)
+        TRY(by_data_require(&pass.next, "--by data"));
+    TRY(by_data_select(&pass.next, &pass.selection));
     struct error *error = by_function_select(&pass.next, &narrowing->added);
     narrowing->profile->nodes = pass.next.nodes;
     narrowing->profile->locations = pass.next.locations;

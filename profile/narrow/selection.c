@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "format/simulated_name.h"
 #include "format/waits.h"
+#include "profile/narrow/function_pattern.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -58,6 +59,12 @@ static struct error *add_states(void *field, const char *value)
     return NULL;
 }
 
+static struct error *add_objects(void *field, const char *value)
+{
+    function_patterns_split(value, field);
+    return NULL;
+}
+
 static struct error *set_time(void *field, const char *value)
 {
     struct selection *selection = field;
@@ -91,6 +98,7 @@ static const struct tag {
     {"lib-image-exclude", add_images, FIELD(excluded_leaf_images), TAG_NARROWS},
     {"comm", option_list, FIELD(names), TAG_NARROWS},
     {"cgroup", option_list, FIELD(cgroups), TAG_NARROWS},
+    {"data", add_objects, FIELD(objects), TAG_NARROWS},
     {"time", set_time, 0, TAG_NARROWS},
     {"event", option_list, FIELD(events), TAG_NARROWS_UNLESS_ALL},
     {"count", add_numbers, FIELD(counts), TAG_NARROWS_UNLESS_ALL},
@@ -181,7 +189,7 @@ void selection_free(struct selection *selection)
 {
     text_vector *const texts[] = {&selection->recordings, &selection->sessions, &selection->excluded_sessions,
                                   &selection->events,     &selection->names,    &selection->cgroups,
-                                  &selection->specs};
+                                  &selection->specs,      &selection->objects};
     image_patterns *const images[] = {&selection->leaf_images, &selection->applications,
                                       &selection->excluded_images, &selection->excluded_leaf_images};
     number_list *const numbers[] = {&selection->counts, &selection->unit_masks, &selection->pids,

@@ -13,7 +13,7 @@ typedef VECTOR(uint64_t) number_list;
 struct selection {
     text_vector recordings, sessions, excluded_sessions;
     image_patterns leaf_images, applications, excluded_images, excluded_leaf_images;
-    text_vector events, names, cgroups;
+    text_vector events, names, cgroups, objects;
     number_list counts, unit_masks, pids, tids, cpus, runs, states;
     struct time_range time;
     bool has_time;

@@ -22,11 +22,12 @@ static void sum_runs(struct profile *profile)
 {
     profile->from_unix_us = UINT64_MAX;
     profile->to_unix_us = 0;
-    profile->has_stacks = false;
+    profile->has_stacks = profile->has_data = false;
     profile->per_second = profile->has_time_range || profile->request->last_us;
     profile->has_times = true;
     vector_each(run, &profile->runs) {
         profile->has_times &= !run->record.is_timeless;
+        profile->has_data |= run->has_data;
         profile->has_stacks |= run->record.stacks != STACKS_NONE;
         profile->per_second |=
             run->record.mode != RUN_COMMAND || profile->recordings.items[run->recording].wrapped;
@@ -35,9 +36,36 @@ static void sum_runs(struct profile *profile)
     }
 }
 
+static void add_coverage(struct coverage *coverage, const struct profile_run *run, uint32_t event)
+{
+    vector_each(burst, &run->bursts) {
+        const uint64_t unix_us = run->record.start_unix_us + run->status.clock_shift_us + burst->time_us;
+        if (!time_span_holds(run->selected, unix_us))
+            continue;
+        coverage->gap_ns[burst->gaps[event]] += (double)burst->cpu_ns;
+        if (burst->gaps[event] == BURST_GAP_NONE) {
+            coverage->group_ns[run_burst_group(run, burst->number)] += (double)burst->cpu_ns;
+            coverage->bursts++;
+        }
+    }
+}
+
+static void sum_bursts(struct profile *profile)
+{
+    vector_each(event, &profile->events) {
+        event->coverage = (struct coverage){0};
+        vector_each(run, &profile->runs)
+            for (uint32_t i = 0; i < run->record.event_count; i++)
+                if (strcmp(run->record.events[i].name, event->record.name) == 0)
+                    add_coverage(&event->coverage, run, i);
+    }
+}
+
 void totals_sum(struct profile *profile)
 {
     sum_runs(profile);
+    if (profile_is_modelled(profile))
+        sum_bursts(profile);
     sum_cells(profile);
 }
 

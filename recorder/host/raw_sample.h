@@ -36,6 +36,15 @@ struct process_facts {
     bool is_kernel;
 };
 
+/* The data that a sample touched. What is not known is zero. */
+struct raw_access {
+    uint64_t address;
+    uint64_t stack_pointer; /* the thread's, in user mode */
+    uint64_t until_ns; /* for a sample from a burst: the access was made between the sample's time and this */
+    uint32_t latency_cycles;
+    enum memory_level level;
+};
+
 struct raw_sample {
     uint64_t time_ns;
     struct task_id task;
@@ -43,7 +52,9 @@ struct raw_sample {
     uint32_t event; /* an index into the run's events */
     uint64_t weight;
     uint64_t ip;
-    struct data_access data;
+    struct raw_access data;
+    uint32_t burst; /* this and is_withheld are as in struct sample */
+    bool is_withheld;
     bool in_kernel;
     bool is_idle_work; /* of PID_IDLE: it counts as a kernel thread's work, such as handling an interrupt */
 

@@ -39,10 +39,10 @@ static enum memory_level level_of(union perf_mem_data_src source)
     return LEVEL_UNKNOWN;
 }
 
-struct data_access memory_access_of(const struct sample_details *details)
+struct raw_access memory_access_of(const struct sample_details *details)
 {
-    return (struct data_access){.address = details->data_address,
-                                .latency_cycles =
-                                    details->latency < UINT32_MAX ? (uint32_t)details->latency : UINT32_MAX,
-                                .level = level_of((union perf_mem_data_src){.val = details->data_source})};
+    return (struct raw_access){.address = details->data_address,
+                               .latency_cycles =
+                                   details->latency < UINT32_MAX ? (uint32_t)details->latency : UINT32_MAX,
+                               .level = level_of((union perf_mem_data_src){.val = details->data_source})};
 }

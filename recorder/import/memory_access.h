@@ -3,4 +3,4 @@
 
 #include "recorder/perf/record.h"
 
-struct data_access memory_access_of(const struct sample_details *details);
+struct raw_access memory_access_of(const struct sample_details *details);

@@ -159,7 +159,7 @@ static void emit_counters(struct imported_samples *samples, const struct describ
         *last = reading.value;
         /* The access is the one that overflowed the sampling event, and says nothing of the others. */
         if (member != leader)
-            share.data = (struct data_access){0};
+            share.data = (struct raw_access){0};
         if (share.weight)
             emit(samples, event_of(samples, member), share);
     }

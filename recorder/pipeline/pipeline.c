@@ -232,6 +232,12 @@ void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sa
     shortfall_count_sample(&pipeline->shortfall, sample);
 }
 
+void pipeline_burst(struct pipeline *pipeline, const struct burst_record *burst)
+{
+    if (pipeline->start_ns != UINT64_MAX)
+        writer_add_burst(pipeline->recording->writer, burst);
+}
+
 struct image_record *pipeline_image(struct pipeline *pipeline, const char *path)
 {
     return recording_image(pipeline->recording, path);
@@ -252,15 +258,17 @@ static struct sample sample_of(const struct pipeline *pipeline, const struct raw
                            .cpu = raw->cpu,
                            .event = raw->event,
                            .count = 1,
-                           .data = raw->data,
+                           .data = {.latency_cycles = raw->data.latency_cycles, .level = raw->data.level},
+                           .burst = raw->burst,
+                           .is_withheld = raw->is_withheld,
                            .weight = raw->weight};
 }
 
 /* thread is NULL for a task that we cannot know. */
-static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread)
+static void add_unwound(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread,
+                        struct unwound_stack stack)
 {
     struct process *process = thread ? thread->process : NULL;
-    const struct unwound_stack stack = resolver_unwind(&pipeline->resolver, process, raw);
     if (stack.is_32_bit)
         note_32_bit(pipeline);
     if (pipeline->observer) {
@@ -277,6 +285,24 @@ static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, 
     sample.frame_count = stack.count;
     sample.end = stack.end;
     pipeline_resolved_sample(pipeline, &sample);
+}
+
+static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread)
+{
+    add_unwound(pipeline, raw, thread,
+                resolver_unwind(&pipeline->resolver, thread ? thread->process : NULL, raw));
+}
+
+struct unwound_stack pipeline_unwind(struct pipeline *pipeline, const struct raw_sample *raw)
+{
+    return resolver_unwind(&pipeline->resolver, tasks_thread(&pipeline->tasks, raw->task)->process, raw);
+}
+
+void pipeline_unwound_sample(struct pipeline *pipeline, const struct raw_sample *raw,
+                             const struct unwound_stack *stack)
+{
+    if (pipeline_is_recording(pipeline, raw->time_ns))
+        add_unwound(pipeline, raw, tasks_thread(&pipeline->tasks, raw->task), *stack);
 }
 
 /* Sets aside a sample from inside an exec. Only the kernel's part of its stack is kept, because the user part

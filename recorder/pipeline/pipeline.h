@@ -10,6 +10,7 @@
 #include "recorder/host/raw_sample.h"
 
 struct pipeline;
+struct unwound_stack;
 
 /* Says that what is fed next happened at this time, and that everything earlier has been fed. A time before
  * the last one given is ignored. */
@@ -34,8 +35,15 @@ void pipeline_describe(struct pipeline *pipeline, uint32_t pid, const struct pro
 bool pipeline_is_mapped(struct pipeline *pipeline, uint32_t pid, uint64_t address);
 
 void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *sample);
+/* The two halves of pipeline_sample, for a source that changes the stack in between. The task is a real one.
+ * The stack is valid until the next is unwound, and has script frames if those are wanted. */
+struct unwound_stack pipeline_unwind(struct pipeline *pipeline, const struct raw_sample *sample);
+void pipeline_unwound_sample(struct pipeline *pipeline, const struct raw_sample *sample,
+                             const struct unwound_stack *stack);
 /* For a source that knows its threads and frames already, as the simulator does. */
 void pipeline_resolved_sample(struct pipeline *pipeline, const struct sample *sample);
+/* Every burst of a modelled run is told, also one that has no samples. */
+void pipeline_burst(struct pipeline *pipeline, const struct burst_record *burst);
 /* For such a sample: the image that is at this path now. See recording_image. */
 struct image_record *pipeline_image(struct pipeline *pipeline, const char *path);
 
@@ -61,7 +69,6 @@ struct interpreters;
 struct interpreters *pipeline_interpreters(struct pipeline *pipeline);
 
 struct resolver;
-struct unwound_stack;
 
 /* For a source that wraps another and adds samples of its own, as --wall does. It hears of each change to a
  * task while the task's maps are still as they were before. */

@@ -27,6 +27,7 @@ struct row {
     const struct source_line *source;
     const struct location *location;
     const struct comparison_row *compared;
+    const void *of_view; /* whatever else the view's own columns need */
     uint64_t address, time_unix_us;
     uint32_t line, file_id, depth, pid, tid, cpu;
     uint32_t sequence; /* its place among the rows as they were added, which breaks ties */

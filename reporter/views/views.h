@@ -15,7 +15,7 @@ struct view {
 
 extern const struct view images_view, functions_view, details_view, lines_view;
 extern const struct view process_view, thread_view, cpu_view, cgroup_view, file_view, time_view;
-extern const struct view state_view, wait_view, data_view;
+extern const struct view state_view, wait_view, data_view, data_offsets_view;
 extern const struct view call_graph_view, callees_view, callers_view, info_view;
 
 /* Whether a function or line that only calls others has a row, to show its total. Without stacks there

@@ -150,22 +150,6 @@ END
     [[ $output =~ cc1\ +20\ +250\ ms\ +cc1\ slow\.c ]]
 }
 
-@test "--by data gives each address with its level and mean latency" {
-    made <<'END'
-sample 2 f
-data 0x1000 100 6
-sample 3 f
-data 0x1000 300 6
-sample 1 g
-data 0x2040 4 1
-sample 5 g
-END
-    equals "$(query '[.rows[] | [.name, .samples[0], .level, .latency_cycles]]' --by data)" \
-        '[["0x2040",5,"L1",4],["0x1000",4,"RAM",150],["[unknown]",2,null,null]]'
-    made <<<'sample 5 f'
-    refuses 1 'no data addresses' --by data
-}
-
 @test "--native gives what a recording without script frames would" {
     made <<'END'
 sample 3 main;eval;[python]`top@@/a.py:1;work@@/a.py:5

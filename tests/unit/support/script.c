@@ -24,6 +24,9 @@ struct script {
     struct process_record process;
     struct wait_record wait;
     struct data_access data;
+    struct object_record object;
+    struct frame object_frames[OBJECT_MAX_FRAMES];
+    struct burst_record burst;
     struct run_status ending; /* of this run alone */
     bool in_run, unfinished;
     uint64_t ring, cpu, use, weight, time, step, end, wall, user, system, lost, throttles;
@@ -116,9 +119,10 @@ static void parse_event(struct script *script, char **rest)
             event->cpus = value;
         else if (text_starts_with(word, "generic="))
             event->generic = value;
-        else if (strcmp(word, "simulated") == 0)
-            *event = (struct event_record){event->name, event->generic, event->description,
-                                           .flags = EVENT_USER, .method = METHOD_EXACT};
+        else if (strcmp(word, "simulated") == 0 || strcmp(word, "modelled") == 0)
+            *event =
+                (struct event_record){event->name, event->generic, event->description, .flags = EVENT_USER,
+                                      .method = *word == 's' ? METHOD_EXACT : METHOD_MODELLED};
         else if (strcmp(word, "denied") == 0)
             event->flags ^= EVENT_KERNEL | EVENT_KERNEL_DENIED;
         else
@@ -158,6 +162,8 @@ static struct error *begin_run(struct script *script)
     script->run.is_timeless = run_method(&script->run) == METHOD_EXACT;
     if (script->run.is_timeless)
         script->run.simulation = "callgrind, with D1 32 KiB, 8-way, 64-byte lines";
+    if (run_method(&script->run) == METHOD_MODELLED)
+        script->run.simulation = "bursts, with D1 32 KiB, 8-way, 64-byte lines";
     script->run.stack_size = script->run.stacks ? 32768 : 0;
     script->in_run = true;
     return writer_begin_run(script->writer, &script->run);
@@ -180,7 +186,7 @@ static struct error *end_run(struct script *script)
     script->in_run = false;
     script->ending = (struct run_status){0};
     script->run.pairing_id = script->run.pair_number = 0;
-    script->time = 0;
+    script->time = script->burst.number = 0;
     script->run.start_unix_us += 3600 * US_PER_S;
     return (script->unfinished ? writer_flush : writer_end_run)(script->writer, &status);
 }
@@ -226,7 +232,10 @@ static struct error *add_samples(struct script *script, char **rest)
     TRY(begin_run(script));
     const struct event_record *event = &script->run.events[sample.event];
     sample.end = script->end ? (enum stack_end)script->end : script->run.stacks ? STACK_WHOLE : STACK_FLAT;
-    if (event->method == METHOD_EXACT) {
+    if (event->method != METHOD_SAMPLED) {
+        sample.time_us = script->burst.time_us;
+        sample.burst = script->burst.number;
+        sample.is_withheld = script->burst.gaps[sample.event] != BURST_GAP_NONE;
         sample.count = sample.weight = count;
         return count ? writer_add_sample(script->writer, &sample) : NULL;
     }
@@ -261,6 +270,36 @@ static void parse_wait(struct script *script, char **rest)
             wait->object = word;
         }
     }
+}
+
+static void parse_object(struct script *script, char **rest)
+{
+    struct object_record *object = &script->object;
+    *object = (struct object_record){.frames = script->object_frames};
+    const char *kind = next_word(script, rest);
+    while (object->kind < OBJECT_KIND_COUNT && strcmp(kind, object_kind_name(object->kind)) != 0)
+        object->kind++;
+    script->data.object = object->kind < OBJECT_KIND_COUNT ? object : NULL;
+    if (object->kind == OBJECT_HEAP && **rest) {
+        object->frame_count = parse_stack(script, *rest, script->object_frames);
+        return;
+    }
+    object->name = next_word(script, rest);
+    object->image_path = next_word(script, rest);
+    object->size = next_number(script, rest);
+}
+
+static struct error *add_burst(struct script *script, char **rest)
+{
+    TRY(begin_run(script));
+    const uint64_t cpu_ms = next_number(script, rest);
+    script->burst =
+        (struct burst_record){script->burst.number + 1, script->time, .cpu_ns = cpu_ms * NS_PER_MS};
+    script->time += cpu_ms * NS_PER_MS / NS_PER_US;
+    for (size_t event = 0; event < script->run.event_count; event++)
+        script->burst.gaps[event] = (uint8_t)next_number(script, rest);
+    writer_add_burst(script->writer, &script->burst);
+    return NULL;
 }
 
 static void parse_process(struct script *script, char **rest)
@@ -331,8 +370,12 @@ static struct error *obey(struct script *script, const char *command, char **res
         parse_wait(script, rest);
     } else if (strcmp(command, "process") == 0) {
         parse_process(script, rest);
+    } else if (strcmp(command, "object") == 0) {
+        parse_object(script, rest);
+    } else if (strcmp(command, "burst") == 0) {
+        return add_burst(script, rest);
     } else if (strcmp(command, "data") == 0) {
-        script->data.address = next_number(script, rest);
+        script->data.offset = next_number(script, rest);
         script->data.latency_cycles = (uint32_t)next_number(script, rest);
         script->data.level = (enum memory_level)next_number(script, rest);
     } else if (strcmp(command, "pair") == 0) {

@@ -2,7 +2,7 @@
  * command and its words; \xNN in a word is that byte. Everything has a default: "sample 5 f" is a script.
  *
  * Before a run's first sample:
- *     event NAME [period=N] [hz=N] [generic=NAME] [cpus=LIST] [simulated] [denied] [skids]
+ *     event NAME [period=N] [hz=N] [generic=NAME] [cpus=LIST] [simulated|modelled] [denied] [skids]
  *                             the default is cpu-clock at 1000 Hz
  *     mode command|attached|system
  *     stacks                  samples are whole stacks even if they have one frame
@@ -15,9 +15,11 @@
  *     process PARENT START_US END_US COMMAND        describes the thread's process
  *     wait STATE [short|unread|unsampled] [idle] [continues] [holder TID NAME] [OBJECT]
  *                             for the event wall-clock; "wait running" goes back to the default
- *     data ADDRESS LATENCY LEVEL
+ *     object KIND [NAME [IMAGE SIZE]] | object heap [STACK] | object none
+ *     data OFFSET LATENCY LEVEL
+ *     burst CPU_MS [GAP...]   starts the next burst, with an enum burst_gap for each event
  *     end N                   enum stack_end; 0 goes back to the default
- *     sample COUNT STACK      COUNT samples, each a step later; simulated, one row for them all
+ *     sample COUNT STACK      COUNT samples, each a step later; simulated or modelled, one row for them all
  * For the run as a whole:
  *     wall MS | user MS | system MS | lost N | throttles N | note TEXT | unfinished
  *     exit N | killed SIGNAL | interrupted | partial | memory BYTES [bound]      for this run alone
