@@ -72,6 +72,8 @@ struct profile_request {
     uint32_t time_steps;
     bool merges_cpus; /* for profile_load_whole: no later request will select or keep CPUs */
     uint64_t last_us; /* if not 0, only this much of the end is read, and the rest skipped: for --follow */
+
+    bool uses_cache; /* the user's cache of names is read and written; only a tool's main sets this */
 };
 
 static inline bool profile_request_selects_stacks(const struct profile_request *request)
