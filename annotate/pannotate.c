@@ -218,6 +218,7 @@ int main(int argc, char **argv)
     struct error *error = invocation_parse(&invocation, argc, argv);
     if (error)
         return terminal_fail(error, EXIT_WRONG_CALL);
+    invocation.request.uses_cache = true;
     struct profile *profile = NULL;
     if (invocation.answered)
         error = terminal_close_output(stdout, "the answer");

@@ -42,6 +42,7 @@ int main(int argc, char **argv)
     if (error)
         return terminal_fail(error, STATUS_WRONG_CALL);
 
+    settings.request.uses_cache = true;
     enum exit_status status = STATUS_OK;
     if (settings.answered)
         error = output_close(NULL, stdout);

@@ -12,6 +12,9 @@
 #include <sys/stat.h>
 
 #define NOTES_MAX_BYTES (1 * MIB)
+/* File times advance with the kernel's tick, or on some file systems in steps of up to two seconds. */
+#define FINE_TIME_STEP_NS (20 * NS_PER_MS)
+#define COARSE_TIME_STEP_NS (2 * NS_PER_S + FINE_TIME_STEP_NS)
 
 static bool lies_within(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -80,6 +83,18 @@ uint64_t elf_file_number(const struct elf_file *file, const uint8_t *bytes, size
     for (size_t i = 0; i < size; i++)
         value = value << 8 | bytes[file->is_big_endian ? i : size - 1 - i];
     return value;
+}
+
+bool elf_file_add_to_key(const struct elf_file *file, byte_buffer *key)
+{
+    buffer_varint(key, file != NULL);
+    if (!file)
+        return true;
+    buffer_blob(key, file->identity.build_id, file->identity.build_id_size);
+    const uint64_t fields[] = {file->identity.size, file->identity.modified_ns, file->stamp.device,
+                               file->stamp.inode, file->stamp.changed_ns};
+    buffer_bytes(key, fields, sizeof fields);
+    return file->stamp.is_settled;
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file)
@@ -202,6 +217,10 @@ struct error *elf_file_from_fd(int fd, const char *name, struct elf_file **file)
     opened->fd = own_fd;
     opened->identity.size = (uint64_t)status.st_size;
     opened->identity.modified_ns = timespec_ns(status.st_mtim);
+    const uint64_t changed_ns = timespec_ns(status.st_ctim);
+    const uint64_t step_ns = status.st_ctim.tv_nsec ? FINE_TIME_STEP_NS : COARSE_TIME_STEP_NS;
+    opened->stamp = (struct file_stamp){status.st_dev, status.st_ino, changed_ns,
+                                        .is_settled = clock_ns(CLOCK_REALTIME) > changed_ns + step_ns};
     return read_headers(opened, file);
 }
 

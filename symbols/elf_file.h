@@ -3,6 +3,7 @@
  * changed, so that bytes of two builds are never mixed. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/identity.h"
 #include "base/vector.h"
@@ -16,11 +17,18 @@ struct elf_section {
     uint64_t flags, address, offset, size;
 };
 
+/* With the size and modification time, this tells one state of one file from every other. */
+struct file_stamp {
+    uint64_t device, inode, changed_ns;
+    bool is_settled; /* the file had been still for so long that any later change would show in changed_ns */
+};
+
 struct elf_file {
     char *path;
     int fd;         /* -1 for an image in memory, and after elf_file_spare_descriptor has closed it */
     uint8_t *bytes; /* NULL for a file */
     struct identity identity;
+    struct file_stamp stamp; /* all zero for an image in memory */
     bool is_64_bit, is_big_endian;
     bool is_truncated; /* its headers describe more than it holds */
     uint16_t machine;  /* e_machine */
@@ -61,5 +69,10 @@ void *elf_file_contents(struct elf_file *file, const struct elf_section *section
 
 /* A number of 1 to 8 bytes in the file's byte order. */
 uint64_t elf_file_number(const struct elf_file *file, const uint8_t *bytes, size_t size);
+
+/* Appends to a key of the cache what differs whenever the file's bytes do. A build-id is not enough:
+ * stripping, dwz and damage all leave it alone. NULL is allowed. False if nothing can be relied on to differ.
+ */
+bool elf_file_add_to_key(const struct elf_file *file, byte_buffer *key);
 
 bool elf_file_has_dwarf(const struct elf_file *file);

@@ -17,7 +17,7 @@ static struct error *add_recording(struct inputs *inputs, const struct profile_r
                           .kept_folder = text_format("%s.images", real_path ? real_path : path),
                           .archive = archive};
     input.search =
-        (struct binary_search){input.kept_folder, request->root, &request->image_paths, request->demangling};
+        (struct binary_search){input.kept_folder, request->root, &request->image_paths, request->demangling, inputs->cache};
     vector_push(&inputs->recordings, input);
     return reader_open(&vector_last(&inputs->recordings)->reader, range);
 }
@@ -135,6 +135,8 @@ struct error *inputs_open(struct inputs *inputs, const struct profile_request *r
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 
     *inputs = (struct inputs){0};
+    if (request->uses_cache)
+        TRY(cache_from_environment(&inputs->cache));
     vector_each(path, &selection->recordings)
         TRY(add_file_or_folder(inputs, request, *path));
     vector_each(name, &selection->sessions)
@@ -163,6 +165,7 @@ void inputs_free(struct inputs *inputs)
     vector_free(&inputs->archives);
     vector_free(&inputs->descriptors);
     interner_free(&inputs->files);
+    cache_close(inputs->cache);
 }
 
 struct error *input_next(struct input *input, bool *found)

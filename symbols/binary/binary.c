@@ -1,6 +1,7 @@
 #include "symbols/binary/binary_private.h"
 
 #include "base/text.h"
+#include "symbols/binary/answers.h"
 #include "symbols/binary/clones.h"
 #include "symbols/binary/debuginfod.h"
 #include "symbols/binary/frozen.h"
@@ -9,6 +10,8 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/frame_entries.h"
 #include "symbols/go/table.h"
+
+#include <elfutils/libdwfl.h>
 
 struct binary {
     enum demangling demangling;
@@ -31,14 +34,20 @@ struct binary {
     struct range_index unwound_functions; /* what the unwind tables cover */
     bool has_unwound_functions;
 
-    struct interner names;
-    struct id_map name_by_pointer; /* the key is twice the mangled name's address, plus 1 without clones */
+    struct cache *cache;     /* NULL if none is used for these files */
+    struct answers *answers; /* NULL until the first question, which settles the files */
+    struct cache_key answers_key;
+    size_t search_problem_count; /* those from before the first question, which every run finds anew */
+
+    struct interner names;         /* demangled, and those of symbols without their clones' suffixes */
+    struct id_map name_by_pointer; /* by the mangled name's address */
 };
 
 static struct binary *binary_new(const struct binary_search *search, const char *path)
 {
     struct binary *binary = memory_new(1, sizeof *binary);
     binary->demangling = search->demangling;
+    binary->cache = search->cache;
     binary->path = text_copy(path);
     binary->debug_search =
         (struct debug_search){search->root, search->kept_folder, search->image_paths, &binary->refusals};
@@ -47,10 +56,42 @@ static struct binary *binary_new(const struct binary_search *search, const char 
     return binary;
 }
 
+/* Whether all that was asked of the files so far could be read. */
+static bool check_files(struct binary *binary)
+{
+    const struct elf_file *files[] = {binary->image, binary->debug};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i] && files[i]->has_changed) {
+            problems_add_change(&binary->problems, files[i]->path);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A warning must come again in the next run, and split DWARF can come and go unseen by the key. So answers
+ * that met either are not kept. */
+static void keep_answers(struct binary *binary)
+{
+    CLEANUP(buffer_free) byte_buffer saved = {0};
+    if (!binary->cache || !binary->answers || binary_problem(binary, binary->search_problem_count) ||
+        !check_files(binary))
+        return;
+    if (binary->debug_info &&
+        (debug_info_has_split_units(binary->debug_info) || !debug_info_is_intact(binary->debug_info)))
+        return;
+    if (answers_save(binary->answers, &saved))
+        cache_store(binary->cache, &binary->answers_key, &(struct cursor){saved.items, saved.count, false},
+                    1);
+}
+
 void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
+    keep_answers(binary);
+    answers_free(binary->answers);
+    cache_key_free(&binary->answers_key);
     debug_info_close(binary->debug_info);
     symbol_table_free(binary->symbols);
     go_table_free(binary->go);
@@ -154,7 +195,7 @@ struct error *binary_thaw(const struct binary_search *search, const void *frozen
 
 void binary_fetch_debug_info(struct binary *binary)
 {
-    if (binary->symbols)
+    if (binary->symbols || binary->answers)
         return;
     struct elf_file *fetched =
         dwarf_holder(binary) ? NULL : debuginfod_fetch(&binary->identity, binary->path, &binary->problems);
@@ -194,17 +235,21 @@ const char *binary_problem(const struct binary *binary, size_t index)
     return index < sentences->entries.count ? sentences->entries.items[index].bytes : NULL;
 }
 
-/* Whether all that was asked of the files so far could be read. */
-static bool check_files(struct binary *binary)
+static struct answers *open_answers(struct binary *binary)
 {
-    const struct elf_file *files[] = {binary->image, binary->debug};
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (files[i] && files[i]->has_changed) {
-            problems_add_change(&binary->problems, files[i]->path);
-            return false;
-        }
-    }
-    return true;
+    if (binary->answers)
+        return binary->answers;
+    binary->search_problem_count = binary->problems.sentences.entries.count;
+    struct cache_key *key = &binary->answers_key;
+    *key = cache_key_new("%s-names", identity_text(&binary->identity).text);
+    const char *libdw_version = dwfl_version(NULL);
+    buffer_blob(&key->bytes, libdw_version, strlen(libdw_version));
+    if (binary->frozen || !elf_file_add_to_key(binary->image, &key->bytes) ||
+        !elf_file_add_to_key(binary->debug, &key->bytes) || !elf_file_add_to_key(binary->shared, &key->bytes))
+        binary->cache = NULL;
+    byte_buffer saved = {0};
+    cache_load(binary->cache, key, &saved);
+    return binary->answers = answers_new(&saved);
 }
 
 static void add_go_functions(struct binary *binary)
@@ -224,6 +269,7 @@ struct symbol_table *binary_symbol_table(struct binary *binary)
 {
     if (binary->symbols)
         return binary->symbols;
+    open_answers(binary);
     binary->symbols = symbol_table_read(binary->image, binary->debug, &binary->problems);
     add_go_functions(binary);
     if (!check_files(binary)) {
@@ -234,18 +280,15 @@ struct symbol_table *binary_symbol_table(struct binary *binary)
     return binary->symbols;
 }
 
-static const char *display_name(struct binary *binary, const char *name, bool without_clones)
+static const char *display_name(struct binary *binary, const char *name)
 {
     if (!name)
         return NULL;
-    const uint64_t key = (uint64_t)(uintptr_t)name << 1 | without_clones;
-    uint32_t id = id_map_get(&binary->name_by_pointer, key);
+    uint32_t id = id_map_get(&binary->name_by_pointer, (uintptr_t)name);
     if (id == NO_ID) {
-        AUTO_FREE char *mangled =
-            memory_copy(name, without_clones ? name_length_without_clones(name) : strlen(name));
-        AUTO_FREE char *demangled = demangle(mangled, binary->demangling);
+        AUTO_FREE char *demangled = demangle(name, binary->demangling);
         id = interner_add_text(&binary->names, demangled);
-        id_map_put(&binary->name_by_pointer, key, id);
+        id_map_put(&binary->name_by_pointer, (uintptr_t)name, id);
     }
     return binary->names.entries.items[id].bytes;
 }
@@ -258,15 +301,7 @@ static bool find_symbol(struct binary *binary, uint64_t address, struct symbol *
     return false;
 }
 
-bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
-{
-    if (!find_symbol(binary, address, symbol))
-        return false;
-    symbol->name = display_name(binary, symbol->name, false);
-    return true;
-}
-
-bool binary_unnamed_function(struct binary *binary, uint64_t address, struct symbol *function)
+static bool find_unnamed_function(struct binary *binary, uint64_t address, struct symbol *function)
 {
     if (!binary->frozen && !binary->has_unwound_functions) {
         binary->has_unwound_functions = true;
@@ -277,6 +312,32 @@ bool binary_unnamed_function(struct binary *binary, uint64_t address, struct sym
     if (range)
         *function = (struct symbol){.start = range->start, .size = range->end - range->start};
     return range;
+}
+
+static bool answer_with_symbol(struct binary *binary, enum question question, uint64_t address,
+                               struct symbol *symbol)
+{
+    struct symbol found = {0};
+    if (!answers_symbol(open_answers(binary), question, address, &found)) {
+        (question == QUESTION_SYMBOL ? find_symbol : find_unnamed_function)(binary, address, &found);
+        if (binary->cache)
+            answers_add_symbol(binary->answers, question, address, &found);
+    }
+    if (!found.size)
+        return false;
+    *symbol = found;
+    symbol->name = display_name(binary, found.name);
+    return true;
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+    return answer_with_symbol(binary, QUESTION_SYMBOL, address, symbol);
+}
+
+bool binary_unnamed_function(struct binary *binary, uint64_t address, struct symbol *function)
+{
+    return answer_with_symbol(binary, QUESTION_UNNAMED_FUNCTION, address, function);
 }
 
 static bool find_go_function(struct binary *binary, uint64_t address, struct go_function *function)
@@ -313,7 +374,8 @@ void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t cou
     size_t other_count = 0;
     struct go_function function;
     for (size_t i = 0; i < count; i++)
-        if (!find_go_function(binary, addresses[i], &function))
+        if (!answers_have(open_answers(binary), QUESTION_CHAIN, addresses[i]) &&
+            !find_go_function(binary, addresses[i], &function))
             others[other_count++] = addresses[i];
     if (other_count && open_debug_info(binary))
         debug_info_prepare(binary->debug_info, others, other_count);
@@ -332,18 +394,32 @@ void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *c
         debug_info_chain(binary->debug_info, address, chain);
 }
 
-void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain)
+static void find_chain(struct binary *binary, uint64_t address, inline_chain *chain)
 {
     binary_debug_chain(binary, address, chain);
-    vector_each(level, chain)
-        level->function = display_name(binary, level->function, false);
     struct symbol symbol;
     if ((chain->count && chain->items[0].function) || !find_symbol(binary, address, &symbol))
         return;
     if (!chain->count)
         vector_resize(chain, 1);
-    chain->items[0].function = display_name(binary, symbol.name, true);
+    const uint32_t name = interner_add(&binary->names, symbol.name, name_length_without_clones(symbol.name));
+    chain->items[0].function = binary->names.entries.items[name].bytes;
     chain->items[0].variant = clones_variant(&binary->clones, binary->symbols, &symbol);
+}
+
+void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain)
+{
+    struct answers *answers = open_answers(binary);
+    /* DWARF that has proved damaged gives nothing, even where an earlier run met no damage. */
+    if (binary->debug_info && !debug_info_is_intact(binary->debug_info)) {
+        find_chain(binary, address, chain);
+    } else if (!answers_chain(answers, address, chain)) {
+        find_chain(binary, address, chain);
+        if (binary->cache)
+            answers_add_chain(answers, address, chain);
+    }
+    vector_each(level, chain)
+        level->function = display_name(binary, level->function);
 }
 
 const uint8_t *binary_code(struct binary *binary, uint64_t address, uint64_t size)

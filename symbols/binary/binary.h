@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/identity.h"
+#include "symbols/cache/cache.h"
 #include "symbols/symbol.h"
 
 /* Where to look for a binary and its debug files, and how to name what is in them. */
@@ -15,6 +16,7 @@ struct binary_search {
     const char *root;               /* a sysroot, or NULL */
     const text_vector *image_paths; /* more folders, or NULL */
     enum demangling demangling;
+    struct cache *cache; /* gives the answers of earlier runs and keeps this one's; or NULL */
 };
 
 struct binary;
@@ -29,7 +31,7 @@ MUST_CHECK struct error *binary_find(const struct binary_search *search, const c
 MUST_CHECK struct error *binary_from_memory(const struct binary_search *search, const char *name,
                                             const void *bytes, size_t size, struct binary **binary);
 
-/* NULL is allowed. */
+/* Keeps its new answers in the cache. NULL is allowed. */
 void binary_close(struct binary *binary);
 
 /* With its load segments, even where the recording had none. */

@@ -88,8 +88,12 @@ struct elf_file *debuginfod_fetch(const struct identity *identity, const char *n
     }
     struct elf_file *file = NULL;
     error_free(elf_file_from_fd(fd, path, &file));
-    if (file && !file->is_truncated && identity_matches(identity, &file->identity))
+    if (file && !file->is_truncated && identity_matches(identity, &file->identity)) {
+        /* libdebuginfod writes a file once, but sets its access time, and so its change time, at each use. */
+        file->stamp.changed_ns = 0;
+        file->stamp.is_settled = true;
         return file;
+    }
     problems_add(problems, "the file that debuginfod gave for %s does not belong to it. Remove %s", name,
                  path);
     elf_file_close(file);

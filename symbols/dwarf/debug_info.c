@@ -196,6 +196,20 @@ static void fill_chain(struct origins *origins, uint64_t address, inline_chain *
     }
 }
 
+bool debug_info_has_split_units(const struct debug_info *info)
+{
+    vector_each(origins, &info->units)
+        if (origins->unit && origins->unit->is_skeleton)
+            return true;
+    return false;
+}
+
+bool debug_info_is_intact(const struct debug_info *info)
+{
+    return dwarf_file_is_intact(info->sources.main) && dwarf_file_is_intact(info->sources.shared) &&
+           dwarf_file_is_intact(info->sources.package);
+}
+
 static bool check_files(const struct debug_info *info)
 {
     const struct dwarf_file *files[] = {info->sources.main, info->sources.shared, info->sources.package};

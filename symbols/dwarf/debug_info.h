@@ -17,6 +17,12 @@ void debug_info_close(struct debug_info *info);
 /* Inflates sections and reads these addresses' units ahead of time, in parallel. */
 void debug_info_prepare(struct debug_info *info, const uint64_t *addresses, size_t count);
 
+/* Whether a unit was read whose DWARF is in a .dwo or .dwp file. */
+bool debug_info_has_split_units(const struct debug_info *info);
+
+/* False once a file has proved damaged or changed. */
+bool debug_info_is_intact(const struct debug_info *info);
+
 /* Fills an empty chain as binary_chain does, with names that are not demangled. With a line but no
  * function, there is one level without a name. Gives nothing once a file has proved damaged or changed. */
 void debug_info_chain(struct debug_info *info, uint64_t address, inline_chain *chain);

@@ -48,7 +48,8 @@ struct unit *unit_open(struct reader *reader, const struct split_search *search,
     unit->lines = reader_line_table(reader, &die);
     if (dwarf_hasattr(&die, DW_AT_stmt_list) && !line_table_run(unit->lines, reader->sources->lowest_code))
         reader_complain(reader, offset, "its line table is malformed");
-    if (split_is_skeleton(&die) && split_unit_open(&unit->split, reader, search, &die)) {
+    unit->is_skeleton = split_is_skeleton(&die);
+    if (unit->is_skeleton && split_unit_open(&unit->split, reader, search, &die)) {
         dwarf_lowpc(&die, &unit->skeleton_base);
         die = unit->split.die;
     }

@@ -26,6 +26,7 @@ struct function {
 struct unit {
     struct reader *reader;
     uint64_t offset;
+    bool is_skeleton;
     struct split_unit split;
     uint64_t skeleton_base;
     struct line_table *lines; /* the reader's; NULL if there is none */

@@ -8,7 +8,9 @@ ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PREC_BUILD=${PREC_BUILD:-$ROOT/build}
 PATH=$PREC_BUILD/bin:$PREC_BUILD/tools:$PATH
 export ROOT PREC_BUILD PATH
-unset DEBUGINFOD_URLS
+unset DEBUGINFOD_URLS PREC_CACHE_SIZE
+# The tests of one run share a cache of names, which is not the user's.
+export PREC_CACHE_DIR=$BATS_RUN_TMPDIR/names
 
 # This ends a test that hangs. It is no measure of speed, so it is far above what any test takes.
 : "${BATS_TEST_TIMEOUT:=300}"
