@@ -14,7 +14,7 @@ struct packed_section {
     bool is_zstd;
 };
 
-/* Several times faster than stepping. False if the data is damaged or cannot be read. */
+/* Faster than stepping. False if the data is damaged or cannot be read. */
 bool inflate_whole(const struct packed_section *packed, uint8_t *bytes);
 
 struct inflater;
@@ -26,5 +26,6 @@ void inflater_free(struct inflater *inflater);
 /* Moves as near to that step as it can without inflating or passing it. Returns the next step's number. */
 size_t inflater_seek(struct inflater *inflater, size_t step);
 
-/* Inflates the next step: INFLATER_STEP_BYTES, or what is left. False as inflate_whole. */
-bool inflater_step(struct inflater *inflater, uint8_t *bytes);
+/* Inflates the next step: INFLATER_STEP_BYTES, or what is left. The bytes last until the next call. NULL where
+ * inflate_whole is false, after which the inflater may only be freed. */
+const uint8_t *inflater_step(struct inflater *inflater);

@@ -26,7 +26,7 @@ struct section_data {
     atomic_bool has_failed;
     pthread_mutex_t lock; /* held to load */
     struct inflater *inflater;
-    uint8_t *step_bytes; /* the step inflated last */
+    const uint8_t *step_bytes; /* the step inflated last */
     size_t last_step, steps_seen;
 };
 
@@ -92,7 +92,6 @@ void section_data_close(struct section_data *data)
     if (data->bytes)
         munmap(data->bytes, data->size + 1);
     inflater_free(data->inflater);
-    free(data->step_bytes);
     free(data->is_loaded);
     free(data);
 }
@@ -134,13 +133,13 @@ static bool inflate_chunk(struct section_data *data, size_t chunk)
 {
     if (!data->inflater) {
         data->inflater = inflater_new(&data->packed);
-        data->step_bytes = memory_new(INFLATER_STEP_BYTES, 1);
         data->last_step = SIZE_MAX;
     }
     const size_t wanted = chunk / CHUNKS_PER_STEP;
     for (size_t step = data->last_step == wanted ? wanted + 1 : inflater_seek(data->inflater, wanted);
          step <= wanted; step++) {
-        if (!inflater_step(data->inflater, data->step_bytes))
+        data->step_bytes = inflater_step(data->inflater);
+        if (!data->step_bytes)
             return false;
         data->last_step = step;
         if (step >= data->steps_seen)

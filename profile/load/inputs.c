@@ -16,8 +16,8 @@ static struct error *add_recording(struct inputs *inputs, const struct profile_r
     struct input input = {.path = text_copy(path),
                           .kept_folder = text_format("%s.images", real_path ? real_path : path),
                           .archive = archive};
-    input.search =
-        (struct binary_search){input.kept_folder, request->root, &request->image_paths, request->demangling, inputs->cache};
+    input.search = (struct binary_search){input.kept_folder, request->root, &request->image_paths,
+                                          request->demangling, inputs->cache};
     vector_push(&inputs->recordings, input);
     return reader_open(&vector_last(&inputs->recordings)->reader, range);
 }

@@ -19,7 +19,7 @@ struct inputs {
     VECTOR(struct input) recordings;
     VECTOR(struct archive *) archives;
     VECTOR(int) descriptors;
-    struct cache *cache; /* NULL if none is used */
+    struct cache *cache;   /* NULL if none is used */
     struct interner files; /* their devices and inodes, so that one named twice counts once */
 };
 
