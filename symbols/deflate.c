@@ -64,8 +64,9 @@ static uint32_t length_meaning(unsigned symbol)
 static uint32_t distance_meaning(unsigned symbol)
 {
     const unsigned extra = symbol < 2 ? 0 : symbol / 2 - 1;
-    return symbol > LAST_DISTANCE_SYMBOL ? KIND_INVALID
-                                         : (1 + (symbol < 2 ? symbol : (2 + symbol % 2) << extra)) << 16 | extra;
+    return symbol > LAST_DISTANCE_SYMBOL
+               ? KIND_INVALID
+               : (1 + (symbol < 2 ? symbol : (2 + symbol % 2) << extra)) << 16 | extra;
 }
 
 /* Codes are packed starting with their highest bit, and everything else with its lowest. */
@@ -107,7 +108,8 @@ static bool build_table(uint32_t *table, unsigned table_bits, const uint8_t *len
                 *link = KIND_LINK | used << 16 | table_bits;
                 used += 1U << second_bits;
             }
-            fill(table + (*link >> 16), second_bits, code >> table_bits, length - table_bits, meaning(symbol));
+            fill(table + (*link >> 16), second_bits, code >> table_bits, length - table_bits,
+                 meaning(symbol));
         } else if (length) {
             fill(table, table_bits, code, length, meaning(symbol));
         }

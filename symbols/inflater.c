@@ -139,12 +139,10 @@ static bool decode_zlib(struct inflater *inflater, size_t output_size)
         if (zlib->input_bit / 8 - inflater->input_offset >= inflater->input_size &&
             !fetch(inflater, zlib->input_bit / 8))
             return false;
-        struct deflate_buffers buffers = {inflater->input,
-                                          (size_t)(zlib->input_bit - 8 * inflater->input_offset),
-                                          inflater->input_size,
-                                          inflater->output,
-                                          zlib->output_size,
-                                          output_size};
+        struct deflate_buffers buffers = {
+            inflater->input,      (size_t)(zlib->input_bit - 8 * inflater->input_offset),
+            inflater->input_size, inflater->output,
+            zlib->output_size,    output_size};
         if (!deflate_decode(&zlib->decoder, &buffers))
             return false;
         zlib->input_bit = 8 * inflater->input_offset + buffers.input_bit;

@@ -26,6 +26,6 @@ void inflater_free(struct inflater *inflater);
 /* Moves as near to that step as it can without inflating or passing it. Returns the next step's number. */
 size_t inflater_seek(struct inflater *inflater, size_t step);
 
-/* Inflates the next step: INFLATER_STEP_BYTES, or what is left. The bytes last until the next call. NULL where
- * inflate_whole is false, after which the inflater may only be freed. */
+/* Inflates the next step: INFLATER_STEP_BYTES, or what is left. The bytes last until the next call. NULL
+ * where inflate_whole is false, after which the inflater may only be freed. */
 const uint8_t *inflater_step(struct inflater *inflater);
