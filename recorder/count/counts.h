@@ -13,9 +13,9 @@ enum count_source {
 
 struct counted_event {
     struct event event;
-    enum count_source source;
     char *absent_cause; /* why it has no counter, or NULL */
     const struct simulated_event *simulated;
+    enum count_source source;
     bool is_total_only; /* regions do without it: see budget.h */
 };
 typedef VECTOR(struct counted_event) counted_events;

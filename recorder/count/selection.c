@@ -123,7 +123,7 @@ struct error *selection_choose_simulated(const event_specs *specs, counted_event
         const struct simulated_event *simulated = selection.events[i];
         const struct event event = {
             .name = text_copy(simulated->name), .generic = simulated->name, .user = true};
-        vector_push(events, (struct counted_event){event, SOURCE_SIMULATOR, .simulated = simulated});
+        vector_push(events, (struct counted_event){event, .source = SOURCE_SIMULATOR, .simulated = simulated});
     }
     return NULL;
 }
