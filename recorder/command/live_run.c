@@ -180,7 +180,7 @@ static struct error *begin(struct live_run *run)
 
 static void note_ending(const struct launch *launch, struct run_status *status)
 {
-    status->flags |= RUN_EXITED | (launch->was_killed ? RUN_KILLED : 0);
+    status->flags |= launch->was_killed ? RUN_EXITED | RUN_KILLED : RUN_EXITED;
     status->exit_status = (uint64_t)launch->exit_status;
     status->peak_memory_bytes = launch->peak_memory_bytes;
     /* The held child touches a few more pages on its way to the exec. */

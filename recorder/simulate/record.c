@@ -182,8 +182,8 @@ static void finish(struct converter *converter, bool is_whole)
         pipeline_note(converter->pipeline, *warning);
     /* The CPU times are the simulator's, and say nothing of the command. */
     converter->source.status = (struct run_status){
-        .flags = (is_whole ? RUN_EXITED : 0) | (converter->simulation->was_paused ? RUN_PARTIAL : 0) |
-                 (launch->was_killed ? RUN_KILLED : 0) | (launch->stop_signal ? RUN_INTERRUPTED : 0),
+        .flags = (is_whole ? RUN_EXITED : 0U) | (converter->simulation->was_paused ? RUN_PARTIAL : 0U) |
+                 (launch->was_killed ? RUN_KILLED : 0U) | (launch->stop_signal ? RUN_INTERRUPTED : 0U),
         .wall_ns = launch->wall_ns,
         .exit_status = (uint64_t)launch->exit_status,
     };
