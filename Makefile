@@ -20,7 +20,8 @@ LIBATOMIC := $(if $(findstring 64,$(firstword $(subst -, ,$(shell $(CC) -dumpmac
 
 FOLDERS := base format symbols profile listing recorder reporter annotate
 MAINS := $(wildcard recorder/prec.c recorder/pcount.c reporter/prep.c annotate/pannotate.c)
-SOURCES := $(sort $(shell find $(wildcard $(FOLDERS)) -name '*.c' -not -path 'recorder/libprec/*'))
+SOURCES := $(sort $(shell find $(wildcard $(FOLDERS)) -name '*.c' -not -path 'recorder/libprec/*' \
+	-not -path 'recorder/data/preload/*' -not -path 'recorder/replay/helper/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 TOOLS := $(addprefix $(BUILD)/bin/,$(basename $(notdir $(MAINS))))
 # Everything but the mains. Tools, tests and fuzz targets each link what they use of it.
