@@ -6,15 +6,23 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <endian.h>
 
 #define MOST_REGISTER 255
 #define MOST_REMEMBERED 64
+/* The version of .eh_frame_hdr, and the encodings that linkers use for its pointer, its count and its rows.
+ */
+#define USUAL_TABLE_FORMAT                                                                                   \
+    (1U | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 | DW_EH_PE_udata4 << 16 |                                  \
+     (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24)
+#define TABLE_ROW_BYTES 8
 
 /* What an FDE's CIE says of its layout. */
 struct layout {
     Dwarf_Off cie_offset;
     uint8_t encoding;
     bool has_augmentation;
+    Dwarf_CIE cie; /* all zero if it cannot be read */
 };
 
 struct entry {
@@ -56,12 +64,13 @@ static int read_raw(const struct frame_section *section, Dwarf_Off offset, Dwarf
 static struct layout read_layout(const struct frame_section *section, Dwarf_Off cie_offset)
 {
     const uint8_t pointer = section->elf_ident[EI_CLASS] == ELFCLASS32 ? DW_EH_PE_udata4 : DW_EH_PE_absptr;
-    struct layout layout = {cie_offset, pointer, false};
+    struct layout layout = {.cie_offset = cie_offset, .encoding = pointer};
     Dwarf_CFI_Entry raw;
     Dwarf_Off next;
     if (cie_offset >= section->data->d_size || read_raw(section, cie_offset, &next, &raw) ||
         !dwarf_cfi_cie_p(&raw))
         return layout;
+    layout.cie = raw.cie;
     layout.has_augmentation = raw.cie.augmentation[0] == 'z';
     struct cursor data = cursor_over(raw.cie.augmentation_data, raw.cie.augmentation_data_size);
     for (const char *letter = raw.cie.augmentation; *letter && data.left; letter++) {
@@ -188,6 +197,55 @@ int64_t frame_entries_distance(const uint8_t header[8])
     struct cursor in = cursor_over(header, 8);
     const bool is_usual = (cursor_u32(&in) & 0xffff) == (1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8);
     return is_usual ? 4 + (int64_t)(int32_t)cursor_u32(&in) : 0;
+}
+
+/* A row has the start of a function and the place of its FDE. */
+static uint64_t table_address(const struct frame_search_table *table, const uint8_t *rows, size_t row,
+                              size_t column)
+{
+    int32_t distance;
+    memcpy(&distance, rows + row * TABLE_ROW_BYTES + column * sizeof distance, sizeof distance);
+    return table->address + (uint64_t)(int64_t)(int32_t)le32toh((uint32_t)distance);
+}
+
+static bool read_program(const struct frame_section *section, Dwarf_Off offset, struct frame_program *program)
+{
+    struct scan scan = scan_start(section);
+    scan.next = offset;
+    struct entry entry;
+    const Dwarf_CIE *cie = &scan.layout.cie;
+    if (!scan_next(&scan, &entry) || !cie->augmentation || entry.instructions.failed ||
+        cie->augmentation[strspn(cie->augmentation, "zPLRB")] ||
+        scan.layout.encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+        return false;
+    *program =
+        (struct frame_program){entry.start,
+                               entry.size,
+                               cursor_between(cie->initial_instructions, cie->initial_instructions_end),
+                               entry.instructions,
+                               cie->code_alignment_factor,
+                               cie->return_address_register,
+                               cie->data_alignment_factor};
+    return true;
+}
+
+bool frame_entries_search(const struct frame_section *section, const struct frame_search_table *table,
+                          uint64_t address, struct frame_program *program)
+{
+    struct cursor in = table->bytes;
+    const uint32_t format = cursor_u32(&in);
+    cursor_u32(&in); /* where .eh_frame is */
+    const uint32_t count = cursor_u32(&in);
+    const uint8_t *rows = cursor_bytes(&in, (uint64_t)count * TABLE_ROW_BYTES);
+    if (!rows || !count || format != USUAL_TABLE_FORMAT)
+        return false;
+    *program = (struct frame_program){0};
+    if (address < table_address(table, rows, 0, 0))
+        return true;
+    size_t row = 0;
+    for (size_t left = count; left > 1; left -= left / 2)
+        row += table_address(table, rows, row + left / 2, 0) <= address ? left / 2 : 0;
+    return read_program(section, table_address(table, rows, row, 1) - section->address, program);
 }
 
 void frame_entries_join(const struct frame_section *section)

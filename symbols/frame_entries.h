@@ -1,6 +1,7 @@
 /* Skims the entries of .eh_frame and .debug_frame, for what libdw does not offer. */
 #pragma once
 
+#include "base/cursor.h"
 #include "symbols/elf_file.h"
 #include "symbols/range_index.h"
 
@@ -25,6 +26,25 @@ void frame_entries_join(const struct frame_section *section);
 /* libdw allocates by the highest register that an entry names, once for each state that it remembers, so
  * a few damaged bytes can ask for gigabytes. False if some entry would. */
 bool frame_entries_are_modest(const struct frame_section *section);
+
+/* The contents of .eh_frame_hdr, which lists the FDEs by address, and its own link-time address. */
+struct frame_search_table {
+    struct cursor bytes;
+    uint64_t address;
+};
+
+/* An FDE, with what its CIE adds. */
+struct frame_program {
+    uint64_t start, size;
+    struct cursor initial, instructions;
+    uint64_t code_alignment, return_register;
+    int64_t data_alignment;
+};
+
+/* Finds the only FDE that may cover a link-time address. Its size is 0 if all start above that. False if the
+ * table or the FDE is damaged or unusual, as that of a signal frame is. Any thread may call it. */
+bool frame_entries_search(const struct frame_section *section, const struct frame_search_table *table,
+                          uint64_t address, struct frame_program *program);
 
 /* Adds the link-time range of each FDE, with its offset in the section as the id, and sorts the index. */
 void frame_entries_index(const struct frame_section *section, struct range_index *index);

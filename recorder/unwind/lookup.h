@@ -1,4 +1,4 @@
-/* What the unwinder asks of an image's tables. */
+/* What the unwinder asks of an image's tables. Several threads may ask at once. */
 #pragma once
 
 #include "recorder/unwind/inference.h"

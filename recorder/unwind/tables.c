@@ -4,12 +4,13 @@
 #include "base/identity.h"
 #include "base/text.h"
 #include "recorder/unwind/go_rule.h"
+#include "recorder/unwind/plain_rule.h"
+#include "recorder/unwind/rule_cache.h"
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <pthread.h>
 
-/* A full cache starts afresh. A C++ compiler needs a quarter of this. */
-#define MOST_CACHED_RULES 131072
 /* How far past the entry point the dynamic loader's start code reaches. */
 #define LOADER_START_BYTES 96
 /* The longest stretch that the C library's clone leaves without tables. */
@@ -24,16 +25,19 @@ struct unwind_tables {
     struct stat file;     /* for an image that has none, only the size */
     Elf *elf, *debug_elf; /* the second is the separate debug file, if that has the .debug_frame */
     Dwarf *dwarf;
-    Dwarf_CFI *eh_cfi, *debug_cfi;
     struct frame_section eh_frame, debug_frame;
-    struct range_index eh_entries, debug_entries; /* empty until they are first needed */
-    bool has_entries, is_native;
+    struct frame_search_table eh_table;
+    bool is_native;
     struct go_table *go;
     struct identity layout;
     uint64_t entry_point; /* 0 for a library */
     struct extent plt, plain_stubs[3], loader_start, signal_return;
-    struct id_map rule_at_offset;
-    VECTOR(struct rule) rules;
+    struct rule_cache *rules;
+
+    pthread_mutex_t lock; /* held for libdw's calls, and while the rest is filled in on first use */
+    Dwarf_CFI *eh_cfi, *debug_cfi;
+    struct range_index eh_entries, debug_entries;
+    bool has_entries, is_eh_frame_checked, is_eh_frame_modest;
 };
 
 static bool extent_holds(struct extent extent, uint64_t address)
@@ -120,8 +124,14 @@ static void read_eh_frame(struct unwind_tables *tables)
         tables->eh_frame = frame_section(tables->elf, elf_rawdata(section, NULL), header.sh_addr, true);
     if (section)
         frame_entries_join(&tables->eh_frame);
-    if (tables->eh_frame.data && frame_entries_are_modest(&tables->eh_frame))
+    if (tables->eh_frame.data)
         tables->eh_cfi = dwarf_getcfi_elf(tables->elf);
+    section = find_section(tables->elf, ".eh_frame_hdr", &header);
+    const Elf_Data *table =
+        section && header.sh_size <= FRAME_SECTION_MOST_BYTES ? elf_rawdata(section, NULL) : NULL;
+    if (table && table->d_buf)
+        tables->eh_table =
+            (struct frame_search_table){cursor_over(table->d_buf, table->d_size), header.sh_addr};
 }
 
 /* Hides the other debug sections, since libdw reads and inflates every one that it sees. */
@@ -181,6 +191,8 @@ static void read_go_table(struct unwind_tables *tables, int fd)
 /* fd is -1 for an image in memory. */
 static void read_image(struct unwind_tables *tables, int fd)
 {
+    tables->rules = rule_cache_new((uint64_t)tables->file.st_size);
+    pthread_mutex_init(&tables->lock, NULL);
     Elf *elf = tables->elf;
     GElf_Ehdr header;
     if (!elf || !gelf_getehdr(elf, &header))
@@ -266,8 +278,7 @@ void unwind_tables_free(struct unwind_tables *tables)
     go_table_free(tables->go);
     range_index_free(&tables->eh_entries);
     range_index_free(&tables->debug_entries);
-    id_map_free(&tables->rule_at_offset);
-    vector_free(&tables->rules);
+    rule_cache_free(tables->rules);
     free(tables->bytes);
     free(tables);
 }
@@ -280,17 +291,42 @@ static bool is_in_stub(const struct unwind_tables *tables, uint64_t address)
     return extent_holds(tables->plt, address) && plt_keeps_stack(address - tables->plt.start);
 }
 
+/* The check reads every entry, so it waits until a rule is not plain. Most images never get that far. */
+static struct rule ask_libdw(struct unwind_tables *tables, Dwarf_CFI *cfi, uint64_t address)
+{
+    if (!cfi)
+        return (struct rule){.kind = RULE_NONE};
+    pthread_mutex_lock(&tables->lock);
+    if (cfi == tables->eh_cfi && !tables->is_eh_frame_checked) {
+        tables->is_eh_frame_modest = frame_entries_are_modest(&tables->eh_frame);
+        tables->is_eh_frame_checked = true;
+    }
+    const struct rule rule =
+        rule_read(cfi != tables->eh_cfi || tables->is_eh_frame_modest ? cfi : NULL, address);
+    pthread_mutex_unlock(&tables->lock);
+    return rule;
+}
+
+static struct rule eh_frame_rule(struct unwind_tables *tables, uint64_t address)
+{
+    struct rule rule;
+    if (plain_rule_read(&tables->eh_frame, &tables->eh_table, address, &rule))
+        return rule;
+    /* Linkers describe all stubs with one expression. */
+    return is_in_stub(tables, address) ? rule_at_entry() : ask_libdw(tables, tables->eh_cfi, address);
+}
+
 /* The nearest rule in one direction, within the length of clone's gap. */
-static struct rule neighbouring_rule(const struct unwind_tables *tables, uint64_t address, int direction)
+static struct rule neighbouring_rule(struct unwind_tables *tables, uint64_t address, int direction)
 {
     struct rule rule = {.kind = RULE_NONE};
     for (int distance = 1; distance <= CLONE_GAP_BYTES && rule.kind == RULE_NONE; distance++)
-        rule = rule_read(tables->eh_cfi, address + (uint64_t)(int64_t)(direction * distance));
+        rule = eh_frame_rule(tables, address + (uint64_t)(int64_t)(direction * distance));
     return rule;
 }
 
 /* For the kinds of code that toolchains are known to leave out of the tables. */
-static struct rule infer_rule(const struct unwind_tables *tables, uint64_t address)
+static struct rule infer_rule(struct unwind_tables *tables, uint64_t address)
 {
     if (is_in_stub(tables, address))
         return rule_at_entry();
@@ -309,11 +345,13 @@ static struct rule infer_rule(const struct unwind_tables *tables, uint64_t addre
 
 static void index_entries(struct unwind_tables *tables)
 {
-    if (tables->has_entries)
-        return;
+    pthread_mutex_lock(&tables->lock);
+    if (!tables->has_entries) {
+        frame_entries_index(&tables->eh_frame, &tables->eh_entries);
+        frame_entries_index(&tables->debug_frame, &tables->debug_entries);
+    }
     tables->has_entries = true;
-    frame_entries_index(&tables->eh_frame, &tables->eh_entries);
-    frame_entries_index(&tables->debug_frame, &tables->debug_entries);
+    pthread_mutex_unlock(&tables->lock);
 }
 
 static bool find_eh_entry(struct unwind_tables *tables, uint64_t address, uint32_t *offset)
@@ -333,27 +371,23 @@ static struct rule make_rule(struct unwind_tables *tables, uint64_t offset)
 
     struct rule rule = go_rule(tables->go, address);
     if (rule.kind == RULE_NONE)
-        rule = rule_read(tables->eh_cfi, address);
-    if (rule.kind == RULE_EXPRESSIONS && is_in_stub(tables, address))
-        return rule_at_entry();
+        rule = eh_frame_rule(tables, address);
     if (rule.kind == RULE_EXPRESSIONS && find_eh_entry(tables, address, &rule.entry_offset))
         return rule;
     if (rule.kind == RULE_NONE)
-        rule = rule_read(tables->debug_cfi, address);
+        rule = ask_libdw(tables, tables->debug_cfi, address);
     /* libunwind's remote interface reads only .eh_frame. */
     return rule.kind == RULE_NONE || rule.kind == RULE_EXPRESSIONS ? infer_rule(tables, address) : rule;
 }
 
 struct rule tables_rule(struct unwind_tables *tables, uint64_t offset)
 {
-    if (tables->rules.count == MOST_CACHED_RULES) {
-        id_map_clear(&tables->rule_at_offset);
-        tables->rules.count = 0;
-    }
-    const uint32_t id = id_map_intern(&tables->rule_at_offset, offset, tables->rules.count);
-    if (id == tables->rules.count)
-        vector_push(&tables->rules, make_rule(tables, offset));
-    return tables->rules.items[id];
+    const struct rule *known = rule_cache_find(tables->rules, offset);
+    if (known)
+        return *known;
+    const struct rule rule = make_rule(tables, offset);
+    rule_cache_add(tables->rules, offset, &rule);
+    return rule;
 }
 
 bool tables_function(struct unwind_tables *tables, uint64_t offset, struct function_bounds *function)

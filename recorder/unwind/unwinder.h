@@ -63,7 +63,7 @@ struct unwound_stack {
     bool is_32_bit; /* STACKS_DWARF was asked of a 32-bit program, which got the kernel's chain */
 };
 
-/* For one thread at a time, as are the tables that it is given. */
+/* For one thread at a time. */
 struct unwinder;
 
 /* STACKS_DWARF wants registers, stack and chain. STACKS_FRAME_POINTERS wants the chain, and uses the rest if
