@@ -2,9 +2,10 @@
 
 #include <sys/param.h>
 
-/* Each keeps a hash table just short of doubling: together they take about 20 MiB. */
+/* Each keeps a hash table just short of doubling: together they take about 24 MiB. */
 #define FULL_NODES 680000
 #define FULL_FRAMES 340000
+#define LEAST_NODE_SLOTS 256
 #define FULL_RECORD_BYTES (4U << 20)
 
 uint32_t scope_add_image(struct scope_encoder *scope, const byte_buffer *record)
@@ -77,27 +78,75 @@ static size_t count_shared_frames(const struct recent_stack *recent, const struc
     return most;
 }
 
+/* The slot that holds the node, or the free one where it belongs. */
+static struct node_slot *find_slot(const struct node_table *nodes, const struct node_slot *wanted)
+{
+    for (size_t index = wanted->path_hash;; index++) {
+        struct node_slot *slot = &nodes->slots[index & (nodes->capacity - 1)];
+        if (!slot->node || (slot->parent == wanted->parent && slot->frame == wanted->frame))
+            return slot;
+    }
+}
+
+static void reserve_nodes(struct node_table *nodes, size_t extra)
+{
+    while ((nodes->count + extra) * 3 >= nodes->capacity * 2) {
+        const struct node_table old = *nodes;
+        nodes->capacity = MAX(2 * old.capacity, LEAST_NODE_SLOTS);
+        nodes->slots = memory_new(nodes->capacity, sizeof *nodes->slots);
+        for (size_t i = 0; i < old.capacity; i++)
+            if (old.slots[i].node)
+                *find_slot(nodes, &old.slots[i]) = old.slots[i];
+        free(old.slots);
+    }
+}
+
+/* Completes the recent stack with the sample's other frames, still without their nodes, and has the CPU fetch
+ * what looking them up will read. */
+static void extend_recent(const struct scope_encoder *scope, struct recent_stack *recent,
+                          const struct sample *sample)
+{
+    uint32_t hash = recent->frames.count ? vector_last(&recent->frames)->path_hash : sample->end;
+    for (size_t i = sample->frame_count - recent->frames.count; i-- > 0;) {
+        const struct frame *frame = &sample->frames[i];
+        const uint64_t mixed =
+            (frame->offset ^ id_pair(hash, image_code(frame))) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (uint32_t)((mixed ^ mixed >> 32) * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
+        __builtin_prefetch(&scope->nodes.slots[hash & (scope->nodes.capacity - 1)]);
+        const struct id_map *frames = &scope->images.items[frame->image->written.id].frames[frame->is_return];
+        if (frames->slots)
+            __builtin_prefetch(&frames->slots[id_map_home(frames, frame->offset)]);
+        vector_push(&recent->frames,
+                    (struct recent_frame){frame->offset, image_code(frame), .path_hash = hash});
+    }
+}
+
 static uint32_t add_stack(struct scope_encoder *scope, const struct sample *sample, frame_observer *new_frame,
                           void *context)
 {
     struct recent_stack *recent = &scope->recent[sample->cpu % RECENT_STACKS];
-    recent->frames.count = count_shared_frames(recent, sample);
+    const size_t shared = recent->frames.count = count_shared_frames(recent, sample);
     recent->end = sample->end;
-    uint32_t node = recent->frames.count ? vector_last(&recent->frames)->node : sample->end;
-    for (size_t i = sample->frame_count - recent->frames.count; i-- > 0;) {
+    reserve_nodes(&scope->nodes, sample->frame_count - shared);
+    extend_recent(scope, recent, sample);
+    uint32_t node = shared ? recent->frames.items[shared - 1].node : sample->end;
+    for (size_t depth = shared; depth < sample->frame_count; depth++) {
+        const struct frame *frame = &sample->frames[sample->frame_count - 1 - depth];
         uint32_t frame_code;
-        const uint32_t frame = add_frame(scope, &sample->frames[i], &frame_code);
+        const struct node_slot wanted = {recent->frames.items[depth].path_hash, node,
+                                         add_frame(scope, frame, &frame_code),
+                                         (uint32_t)scope->nodes.count + STACK_END_COUNT};
         if (!frame_code)
-            new_frame(context, &sample->frames[i]);
-        const uint32_t parent = node, next = (uint32_t)scope->nodes.count + STACK_END_COUNT;
-        node = id_map_intern(&scope->nodes, id_pair(parent, frame), next);
-        if (node == next) {
-            column_add(&scope->node_columns[NODE_PARENT], parent + 1 == node ? 0 : parent + 1);
+            new_frame(context, frame);
+        struct node_slot *slot = find_slot(&scope->nodes, &wanted);
+        if (!slot->node) {
+            *slot = wanted;
+            column_add(&scope->node_columns[NODE_PARENT], node + 1 == wanted.node ? 0 : node + 1);
             column_add(&scope->node_columns[NODE_FRAME], frame_code);
+            scope->nodes.count++;
             scope->node_rows++;
         }
-        vector_push(&recent->frames,
-                    (struct recent_frame){sample->frames[i].offset, image_code(&sample->frames[i]), node});
+        node = recent->frames.items[depth].node = slot->node;
     }
     return node - STACK_END_COUNT;
 }
@@ -207,7 +256,7 @@ void scope_free(struct scope_encoder *scope)
         id_map_free(&image->frames[1]);
     }
     vector_free(&scope->images);
-    id_map_free(&scope->nodes);
+    free(scope->nodes.slots);
     for (size_t i = 0; i < RECENT_STACKS; i++)
         vector_free(&scope->recent[i].frames);
     buffer_free(&scope->note_records);

@@ -16,18 +16,31 @@ struct scope_image {
 struct recent_frame {
     uint64_t offset;
     uint32_t image_code, node;
+    uint32_t path_hash;
 };
 
-#define RECENT_STACKS 64
+#define RECENT_STACKS 512
 
 struct recent_stack {
     VECTOR(struct recent_frame) frames; /* the outermost first */
     enum stack_end end;
 };
 
+/* Nodes are placed by a hash of their whole path. Unlike a parent's id, that is known before any lookup, so
+ * all the slots of a stack can be fetched from memory at once. */
+struct node_slot {
+    uint32_t path_hash, parent, frame;
+    uint32_t node; /* 0 in a free slot */
+};
+
+struct node_table {
+    struct node_slot *slots;
+    size_t count, capacity;
+};
+
 struct scope_encoder {
     VECTOR(struct scope_image) images;
-    struct id_map nodes; /* by parent and frame */
+    struct node_table nodes;
     struct recent_stack recent[RECENT_STACKS];
     uint32_t thread_count, object_count, frame_count;
     uint32_t nodes_sampled; /* one more than the highest node that a sample has had, less STACK_END_COUNT */
