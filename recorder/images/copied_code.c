@@ -115,7 +115,7 @@ static bool is_convincing(const struct copied_code *copy)
 bool copy_search_find(struct copy_search *search, struct images *images, uint64_t address, uint64_t start,
                       uint64_t end, struct copied_code *copy)
 {
-    if (id_map_get(&search->failed_pages, address / PAGE_BYTES) != NO_ID)
+    if (copy_search_has_passed_over(search, address))
         return false;
     struct surroundings around = {.address = address, .mapping_start = start, .mapping_end = end};
     around.start = (address - MIN(address - start, REACH_BYTES)) / 16 * 16;
@@ -134,6 +134,11 @@ bool copy_search_find(struct copy_search *search, struct images *images, uint64_
 void copy_search_pass_over(struct copy_search *search, uint64_t address)
 {
     id_map_put(&search->failed_pages, address / PAGE_BYTES, 0);
+}
+
+bool copy_search_has_passed_over(const struct copy_search *search, uint64_t address)
+{
+    return id_map_get(&search->failed_pages, address / PAGE_BYTES) != NO_ID;
 }
 
 void copy_search_sweep(struct copy_search *search)

@@ -28,6 +28,7 @@ bool copy_search_find(struct copy_search *search, struct images *images, uint64_
 
 /* Has later searches fail in the page of this address. */
 void copy_search_pass_over(struct copy_search *search, uint64_t address);
+bool copy_search_has_passed_over(const struct copy_search *search, uint64_t address);
 
 /* Call it whenever the images have been swept. */
 void copy_search_sweep(struct copy_search *search);

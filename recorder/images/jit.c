@@ -122,6 +122,11 @@ struct inference *jit_inference(struct jit *jit)
     return jit->inference;
 }
 
+const struct inference *jit_settled_inference(const struct jit *jit, uint64_t address)
+{
+    return jit && jit->read_ns && copy_search_has_passed_over(&jit->copies, address) ? jit->inference : NULL;
+}
+
 /* A dump that lacks even its header while the JIT's code runs is buffered too. */
 static bool has_buffered_dump(const struct jit *jit)
 {

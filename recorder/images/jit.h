@@ -25,6 +25,10 @@ void jit_note_mapping(struct jit *jit, const struct mapping_report *mapping);
 /* Works out frames from the process's code, by address. It lives as long as the jit. */
 struct inference *jit_inference(struct jit *jit);
 
+/* The same, if neither that call nor jit_find_copy has anything left to do for the address. Otherwise NULL,
+ * as for a NULL jit. */
+const struct inference *jit_settled_inference(const struct jit *jit, uint64_t address);
+
 /* As copy_search_find, for code that the JIT has not named. */
 bool jit_find_copy(struct jit *jit, struct images *images, uint64_t address, uint64_t start, uint64_t end,
                    struct copied_code *copy);

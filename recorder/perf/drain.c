@@ -4,11 +4,14 @@
 #include "base/system.h"
 #include "recorder/events/event.h"
 #include "recorder/perf/attr.h"
+#include "recorder/perf/backlog.h"
+#include "recorder/target/scheduler.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -20,27 +23,41 @@
 #define MOST_SIDE_BAND_BYTES ((size_t)512 << 10)
 #define ALLOWED_RING_BYTES ((size_t)512 << 10)
 #define LEAST_SQUEEZED_BYTES ((size_t)32 << 10)
-#define LEAST_QUEUE_BYTES ((size_t)16 << 20)
-#define QUEUE_BYTES_PER_CPU ((size_t)2 << 20)
 /* After a new mapping, samples are fetched soon, so that a binary that runs briefly is copied before it can
  * be overwritten. The wait doubles from the least to the most. */
 #define LEAST_WAIT_MS 2
 #define MOST_WAIT_MS 128
 #define DRAIN_NICENESS (-10)
+#define OVERLOAD_NICENESS (-20)
+/* About how long a busy thread keeps a CPU for which others are waiting. */
+#define TURN_MS 4
+#define FIRST_STAND_INS 4
+#define LONGEST_RING_MS 10000
+
+struct filler {
+    struct drain *drain;
+    pthread_t thread;
+};
 
 struct drain {
     /* The sample rings by CPU, and then the side-band rings. */
     VECTOR(struct ring) rings;
     VECTOR(struct pollfd) polled; /* stop_fd, and then the rings' */
-    size_t cpu_count, page_bytes, most_queued_bytes;
+    size_t cpu_count, page_bytes;
     int stop_fd, ready_fd;
-    uint64_t clock_offset_ns;
-    pthread_t thread;
-    bool has_thread, had_records;
+    uint64_t clock_offset_ns, ring_ms;
+    pid_t taker;
+    struct backlog *backlog;
 
-    pthread_mutex_t lock; /* guards the rest */
-    struct queue queue;
-    bool is_new, has_woken; /* since the last drain_take */
+    atomic_bool has_woken;   /* the taker, since it last looked */
+    atomic_bool had_records; /* in the latest pass */
+    _Atomic uint64_t passed_ns;
+    atomic_long task_count; /* those that were born while we watched, less all that have ended */
+
+    pthread_mutex_t hiring; /* held to start a filler, and guards is_stopping */
+    struct filler fillers[BACKLOG_FILLERS];
+    atomic_size_t filler_count;
+    bool is_stopping;
 };
 
 static struct error *add_ring(struct drain *drain, struct perf_event_attr attr, uint32_t cpu, size_t size,
@@ -113,14 +130,11 @@ struct error *drain_open(const struct perf_event_attr *attr, const id_vector *cp
                          struct drain **result)
 {
     struct drain *drain = *result = memory_new(1, sizeof *drain);
-    const size_t queue_bytes = cpus->count * QUEUE_BYTES_PER_CPU;
-    *drain =
-        (struct drain){.cpu_count = cpus->count,
-                       .page_bytes = (size_t)sysconf(_SC_PAGESIZE),
-                       .most_queued_bytes = queue_bytes > LEAST_QUEUE_BYTES ? queue_bytes : LEAST_QUEUE_BYTES,
-                       .stop_fd = eventfd(0, EFD_CLOEXEC),
-                       .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                       .lock = PTHREAD_MUTEX_INITIALIZER};
+    drain->cpu_count = cpus->count;
+    drain->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    drain->stop_fd = eventfd(0, EFD_CLOEXEC);
+    drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    pthread_mutex_init(&drain->hiring, NULL);
     if (drain->stop_fd < 0 || drain->ready_fd < 0)
         return error_system(errno, "cannot make the rings");
     drain->clock_offset_ns = attr_clock_offset_ns();
@@ -132,14 +146,14 @@ void drain_close(struct drain *drain)
 {
     if (!drain)
         return;
-    if (drain->has_thread)
+    if (drain->filler_count)
         drain_stop(drain);
+    backlog_free(drain->backlog);
     remove_rings(drain);
     descriptor_release(&drain->stop_fd);
     descriptor_release(&drain->ready_fd);
     vector_free(&drain->rings);
     vector_free(&drain->polled);
-    buffer_free(&drain->queue.bytes);
     free(drain);
 }
 
@@ -149,38 +163,79 @@ bool drain_connect(const struct drain *drain, int event_fd, size_t cpu_index, bo
     return ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, drain->polled.items[1 + ring].fd) == 0;
 }
 
-/* Returns whether there were side-band records. */
-static bool empty_rings(struct drain *drain, uint64_t horizon_ns)
+static void *run_stand_in(void *argument);
+
+/* Returns 0 or an errno. */
+static int start_filler(struct drain *drain, void *(*run)(void *argument))
 {
-    bool has_side_band = false, has_records = false;
-    pthread_mutex_lock(&drain->lock);
-    drain->queue.horizon_ns = horizon_ns;
-    vector_each(ring, &drain->rings) {
-        const bool was_filled = ring_drain(ring, &drain->queue, drain->most_queued_bytes);
-        has_records |= was_filled;
-        has_side_band |= was_filled && ring->is_side_band;
-    }
-    /* Records that were newer than the horizon wait for the next pass, so that one wakes the reader too. */
-    const bool wakes = !drain->has_woken && (has_records || drain->had_records);
-    drain->has_woken |= wakes;
-    drain->is_new = true;
-    pthread_mutex_unlock(&drain->lock);
-    if (wakes)
-        eventfd_write(drain->ready_fd, 1);
-    drain->had_records = has_records;
-    return has_side_band;
+    struct filler *filler = &drain->fillers[drain->filler_count];
+    filler->drain = drain;
+    const int errnum = pthread_create(&filler->thread, NULL, run, filler);
+    drain->filler_count += !errnum;
+    return errnum;
 }
 
-static void *run_drain(void *context)
+/* There are to be enough fillers for one to get a turn before a ring is full, even if every task is busy.
+ * That leaves out tasks of which we were not told, so a late pass adds more. */
+static void meet_overload(struct drain *drain, const struct backlog_pass *pass)
 {
-    struct drain *drain = context;
+    const long task_count = drain->task_count += (long)pass->task_growth;
+    const uint64_t round_ms = (uint64_t)MAX(task_count, 0) * TURN_MS / drain->cpu_count;
+    uint64_t wanted = 2 * round_ms / drain->ring_ms;
+    if (pass->was_late)
+        wanted = MAX(wanted, drain->filler_count + MAX(drain->filler_count, FIRST_STAND_INS));
+    wanted = MIN(wanted, BACKLOG_FILLERS);
+    if (wanted <= drain->filler_count || pthread_mutex_trylock(&drain->hiring) != 0)
+        return;
+    /* Only the privileged are granted this. New threads inherit it, and the short slice too. */
+    setpriority(PRIO_PROCESS, (id_t)drain->taker, OVERLOAD_NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)system_thread_id(), OVERLOAD_NICENESS);
+    scheduler_ask_for_short_slice();
+    while (!drain->is_stopping && drain->filler_count < wanted && start_filler(drain, run_stand_in) == 0)
+        continue;
+    pthread_mutex_unlock(&drain->hiring);
+}
+
+/* Returns whether there were side-band records. */
+static bool empty_rings(const struct filler *filler)
+{
+    struct drain *drain = filler->drain;
+    const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    const struct backlog_pass pass =
+        backlog_fill(drain->backlog, (size_t)(filler - drain->fillers), now_ns - drain->clock_offset_ns);
+    drain->passed_ns = now_ns;
+    meet_overload(drain, &pass);
+    /* Records that were newer than the horizon wait for the next pass, so that one wakes the taker too. */
+    const bool had_records = atomic_exchange(&drain->had_records, pass.has_records);
+    if ((pass.has_records || had_records) && !atomic_exchange(&drain->has_woken, true))
+        eventfd_write(drain->ready_fd, 1);
+    return pass.has_side_band;
+}
+
+static void *run_stand_in(void *argument)
+{
+    const struct filler *filler = argument;
+    struct drain *drain = filler->drain;
+    const uint64_t interval_ms = MAX(drain->ring_ms / 4, LEAST_WAIT_MS);
+    unsigned seed = (unsigned)system_thread_id();
+    struct pollfd stop = {.fd = drain->stop_fd, .events = POLLIN};
+    while (poll(&stop, 1, 1 + rand_r(&seed) % (int)(interval_ms * drain->filler_count)) <= 0)
+        if (clock_ns(CLOCK_MONOTONIC) >= drain->passed_ns + interval_ms * NS_PER_MS / 2)
+            empty_rings(filler);
+    return NULL;
+}
+
+static void *run_drain(void *argument)
+{
+    const struct filler *filler = argument;
+    struct drain *drain = filler->drain;
     /* Granted only to the privileged, and only to this thread. */
     setpriority(PRIO_PROCESS, (id_t)system_thread_id(), DRAIN_NICENESS);
     for (int wait_ms = MOST_WAIT_MS; !drain->polled.items[0].revents;) {
         /* While side-band records keep coming, they are gathered rather than woken for one by one. */
         const size_t watched = wait_ms == LEAST_WAIT_MS ? drain->cpu_count : drain->rings.count;
         poll(drain->polled.items, 1 + watched, wait_ms);
-        if (empty_rings(drain, clock_ns(CLOCK_MONOTONIC) - drain->clock_offset_ns))
+        if (empty_rings(filler))
             wait_ms = LEAST_WAIT_MS;
         else if (wait_ms < MOST_WAIT_MS)
             wait_ms *= 2;
@@ -194,21 +249,29 @@ void drain_expect_stream_ids(struct drain *drain)
         ring->has_stream_ids = !ring->is_side_band;
 }
 
-struct error *drain_start(struct drain *drain, uint32_t stack_size)
+struct error *drain_start(struct drain *drain, uint32_t stack_size, uint64_t ring_ms)
 {
     vector_each(ring, &drain->rings)
         ring->stack_size = stack_size;
-    const int errnum = pthread_create(&drain->thread, NULL, run_drain, drain);
-    drain->has_thread = !errnum;
+    drain->ring_ms = MIN(MAX(ring_ms, 1), LONGEST_RING_MS);
+    drain->taker = system_thread_id();
+    drain->backlog = backlog_new(drain->rings.items, drain->rings.count, drain->cpu_count);
+    pthread_mutex_lock(&drain->hiring);
+    const int errnum = start_filler(drain, run_drain);
+    pthread_mutex_unlock(&drain->hiring);
     return errnum ? error_system(errnum, "cannot start a thread") : NULL;
 }
 
 void drain_stop(struct drain *drain)
 {
+    pthread_mutex_lock(&drain->hiring);
+    drain->is_stopping = true;
+    pthread_mutex_unlock(&drain->hiring);
     eventfd_write(drain->stop_fd, 1);
-    pthread_join(drain->thread, NULL);
-    drain->has_thread = false;
-    empty_rings(drain, UINT64_MAX);
+    for (size_t i = 0; i < drain->filler_count; i++)
+        pthread_join(drain->fillers[i].thread, NULL);
+    drain->filler_count = 0;
+    backlog_fill(drain->backlog, 0, UINT64_MAX);
 }
 
 int drain_fd(const struct drain *drain)
@@ -216,17 +279,9 @@ int drain_fd(const struct drain *drain)
     return drain->ready_fd;
 }
 
-bool drain_take(struct drain *drain, struct queue *queue)
+bool drain_take(struct drain *drain, queue_vector *queues)
 {
     eventfd_read(drain->ready_fd, &(eventfd_t){0});
-    pthread_mutex_lock(&drain->lock);
-    const bool is_new = drain->is_new;
-    if (is_new) {
-        const struct queue empty = {.bytes = queue->bytes};
-        *queue = drain->queue;
-        drain->queue = empty;
-        drain->is_new = drain->has_woken = false;
-    }
-    pthread_mutex_unlock(&drain->lock);
-    return is_new;
+    drain->has_woken = false;
+    return backlog_take(drain->backlog, queues, drain->clock_offset_ns);
 }

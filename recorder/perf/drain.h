@@ -1,6 +1,10 @@
-/* Two rings for each CPU, and a thread that does nothing but empty them into a bounded queue, so that no
+/* Two rings for each CPU, and a thread that does nothing but empty them into a bounded backlog, so that no
  * slow work of the recorder's can make them overflow. Side-band records have rings of their own: samples
- * cannot crowd them out, and each one wakes the thread, so that a file is heard of while it still exists. */
+ * cannot crowd them out, and each one wakes the thread, so that a file is heard of while it still exists.
+ *
+ * Among hundreds of busy threads, an unprivileged thread waits up to a second for a CPU, and a ring with
+ * stacks fills in a twentieth of that. So the drain then starts stand-ins, which wake at random times. Each
+ * waits as long, but together they get a turn often enough. */
 #pragma once
 
 #include "base/error.h"
@@ -21,12 +25,13 @@ bool drain_connect(const struct drain *drain, int event_fd, size_t cpu_index, bo
 
 /* Call it before drain_start if the sampled events have PERF_SAMPLE_STREAM_ID. All must, or none. */
 void drain_expect_stream_ids(struct drain *drain);
-MUST_CHECK struct error *drain_start(struct drain *drain, uint32_t stack_size);
-/* Ends the thread, and empties the rings a last time, with no horizon. */
+/* The caller is the thread that will take the records. ring_ms is how long a busy CPU takes to fill its ring.
+ */
+MUST_CHECK struct error *drain_start(struct drain *drain, uint32_t stack_size, uint64_t ring_ms);
+/* Ends the threads, and empties the rings a last time, with no horizon. */
 void drain_stop(struct drain *drain);
 
 /* Readable when there is something to take. */
 int drain_fd(const struct drain *drain);
-/* Swaps the queue for the caller's, whose bytes are empty. The queue may hold no more than a newer horizon.
- * False, with no swap, if the rings have not been emptied since the last call. */
-bool drain_take(struct drain *drain, struct queue *queue);
+/* As backlog_take. */
+bool drain_take(struct drain *drain, queue_vector *queues);

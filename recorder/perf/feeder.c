@@ -1,5 +1,6 @@
 #include "recorder/perf/feeder.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/host/perf_abi.h"
 #include "recorder/perf/skid.h"
@@ -7,6 +8,10 @@
 #include <sys/param.h>
 
 #define MOST_DETACHED_NOTES 3
+/* A longer batch has more samples of processes whose maps change within it, which are unwound one by one. */
+#define BATCH_RECORDS 1024
+/* Dense twins multiply the samples, so they are not asked for until this long after samples were thinned. */
+#define STRAIN_NS (5 * NS_PER_S)
 
 void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter)
 {
@@ -65,16 +70,44 @@ static bool parse_sample(const struct queued *record, struct sample_layout layou
     return record_parse_detailed_sample(record, &layout, sample, details);
 }
 
-static void feed_sample(struct feeder *feeder, const struct queued *record, uint64_t id)
+/* NULL for an id that is not ours. */
+static const struct fed_counter *counter_with(const struct feeder *feeder, uint64_t id)
 {
     const uint32_t index = id_map_get(&feeder->by_id, id);
-    const struct fed_counter *counter = index == NO_ID ? NULL : &feeder->counters.items[index];
+    return index == NO_ID ? NULL : &feeder->counters.items[index];
+}
+
+struct feeder_batch {
+    const struct feeder *feeder;
+    const struct order_entry *entries;
+};
+
+/* Most samples of a dense twin are thinned away, so none is worth unwinding ahead. */
+static bool peek_sample(const void *context, size_t index, struct raw_sample *sample)
+{
+    const struct feeder_batch *batch = context;
+    const struct queued *record = batch->entries[index].record;
+    const struct fed_counter *counter = counter_with(batch->feeder, record_sample_id(record));
+    if (!counter || counter->is_dense_twin)
+        return false;
+    const struct fed_event *event = &batch->feeder->events[counter->event];
+    if (!parse_sample(record, event->layout, sample, &(struct sample_details){0}))
+        return false;
+    skid_correct(sample, !event->lacks_user, !event->lacks_kernel);
+    sample->chain_limit = batch->feeder->chain_limit;
+    return true;
+}
+
+static void feed_sample(struct feeder *feeder, const struct queued *record, uint64_t id, size_t batch_index)
+{
+    const struct fed_counter *counter = counter_with(feeder, id);
     struct raw_sample sample;
     struct sample_details details;
     if (!counter || !parse_sample(record, feeder->events[counter->event].layout, &sample, &details)) {
         pipeline_lose_samples(feeder->pipeline, 1);
         return;
     }
+    const uint32_t index = (uint32_t)(counter - feeder->counters.items);
     const uint64_t key = belief_key(sample.task.tid, sample.cpu, counter->event, counter->is_dense_twin);
     if ((feeder->may_overlap && id_map_intern(&feeder->believed, key, index) != index) ||
         !correct(feeder, counter, details.stream_id, &sample))
@@ -84,7 +117,12 @@ static void feed_sample(struct feeder *feeder, const struct queued *record, uint
     sample.time_ns += feeder->clock_offset_ns;
     if (feeder->is_nested && sample.task.pid == PID_IDLE)
         sample.task.pid = PID_FOREIGN;
-    pipeline_sample(feeder->pipeline, &sample);
+    sample.weight *= 1U + record->left_out;
+    if (record->left_out) {
+        pipeline_thin(feeder->pipeline, &sample, record->left_out);
+        feeder->strained_until_ns = record->time_ns + STRAIN_NS;
+    }
+    pipeline_batch_sample(feeder->pipeline, &sample, batch_index);
 }
 
 /* The kernel takes a task's events away at an exec that gains privileges, and announces that as an exit. */
@@ -121,7 +159,8 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         break;
     case PERF_RECORD_EXIT:
         forget_beliefs(feeder, parsed->task.tid);
-        for (uint32_t event = 0; event < feeder->event_count; event++)
+        for (uint32_t event = 0; event < feeder->event_count && record->time_ns >= feeder->strained_until_ns;
+             event++)
             dense_note_exit(&feeder->events[event].dense);
         feed_exit(feeder, parsed->task);
         break;
@@ -146,28 +185,37 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
     }
 }
 
-static void feed_record(void *context, const struct queued *record)
+static void feed_record(struct feeder *feeder, const struct queued *record, size_t batch_index)
 {
-    struct feeder *feeder = context;
     const uint64_t id = record_sample_id(record);
     struct side_band parsed;
     pipeline_advance(feeder->pipeline, record->time_ns + feeder->clock_offset_ns);
     if (id)
-        feed_sample(feeder, record, id);
+        feed_sample(feeder, record, id, batch_index);
     else if (record_parse_side_band(record, feeder->has_build_ids, &parsed))
         feed_side_band(feeder, record, &parsed);
     else
         lose(feeder, record->is_side_band, 1);
 }
 
-void feeder_feed(struct feeder *feeder, struct queue *queue)
+void feeder_feed(struct feeder *feeder, struct queue *queues, size_t count)
 {
-    order_release(&feeder->order, queue, feed_record, feeder);
-    if (queue->horizon_ns != UINT64_MAX)
-        pipeline_advance(feeder->pipeline, queue->horizon_ns + feeder->clock_offset_ns);
-    lose(feeder, false, queue->dropped_samples);
-    if (queue->dropped_side_band)
-        pipeline_lose_side_band(feeder->pipeline, queue->dropped_side_band);
+    order_sort(&feeder->order, queues, count);
+    for (size_t first = 0; first < feeder->order.entries.count; first += BATCH_RECORDS) {
+        const struct feeder_batch records = {feeder, feeder->order.entries.items + first};
+        const struct sample_batch batch = {MIN(BATCH_RECORDS, feeder->order.entries.count - first),
+                                           peek_sample, &records};
+        pipeline_look_ahead(feeder->pipeline, &batch);
+        for (size_t i = 0; i < batch.count; i++)
+            feed_record(feeder, records.entries[i].record, i);
+    }
+    if (queues->horizon_ns != UINT64_MAX)
+        pipeline_advance(feeder->pipeline, queues->horizon_ns + feeder->clock_offset_ns);
+    for (const struct queue *queue = queues; queue < queues + count; queue++) {
+        lose(feeder, false, queue->dropped_samples);
+        if (queue->dropped_side_band)
+            pipeline_lose_side_band(feeder->pipeline, queue->dropped_side_band);
+    }
 }
 
 void feeder_count_unannounced(struct feeder *feeder, uint64_t samples, uint64_t side_band)

@@ -43,13 +43,15 @@ struct feeder {
     struct id_map by_id, believed;
     VECTOR(struct fed_counter) counters;
     uint64_t thinning; /* one in this many samples like the latest is kept; 0 before the first */
+    uint64_t strained_until_ns;
     struct periods periods;
     struct order order;
 };
 
 /* id is the counter's PERF_EVENT_IOC_ID. */
 void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter);
-void feeder_feed(struct feeder *feeder, struct queue *queue);
+/* The queues are as order_sort takes them. */
+void feeder_feed(struct feeder *feeder, struct queue *queues, size_t count);
 /* Takes the kernel's totals of dropped records, and counts those that no PERF_RECORD_LOST has told of. */
 void feeder_count_unannounced(struct feeder *feeder, uint64_t samples, uint64_t side_band);
 void feeder_free(struct feeder *feeder);

@@ -16,26 +16,37 @@ static int compare_entries(const void *left_pointer, const void *right_pointer)
                                            : ORDER(left->position, right->position);
 }
 
-void order_release(struct order *order, struct queue *queue, record_receiver *receive, void *context)
+void order_sort(struct order *order, struct queue *queues, size_t count)
 {
     order->entries.count = 0;
     index_records(order, &order->waiting);
     const size_t waited = order->entries.count;
-    index_records(order, &queue->bytes);
+    for (size_t i = 0; i < count; i++) {
+        index_records(order, &queues[i].bytes);
+        queues[i].bytes.count = 0;
+    }
     vector_sort(&order->entries, compare_entries);
 
     byte_buffer later = order->spare;
     later.count = 0;
+    size_t released = 0;
     vector_each(entry, &order->entries) {
         /* A record waits for one release at most, so that wrong times cannot fill the memory. */
-        if (entry->time_ns < queue->horizon_ns || entry->position < waited)
-            receive(context, entry->record);
+        if (entry->time_ns < queues->horizon_ns || entry->position < waited)
+            order->entries.items[released++] = *entry;
         else
             buffer_bytes(&later, entry->record, sizeof *entry->record + entry->record->size);
     }
+    order->entries.count = released;
     order->spare = order->waiting;
     order->waiting = later;
-    queue->bytes.count = 0;
+}
+
+void order_release(struct order *order, struct queue *queue, record_receiver *receive, void *context)
+{
+    order_sort(order, queue, 1);
+    vector_each(entry, &order->entries)
+        receive(context, entry->record);
 }
 
 void order_free(struct order *order)

@@ -21,7 +21,10 @@ struct order {
     VECTOR(struct order_entry) entries;
 };
 
-/* Hands over the records before the queue's horizon, oldest first, and empties the queue's bytes. Records
- * with the same time keep their order. */
+/* Leaves in order->entries the records before the horizon, which the queues share, oldest first. Records with
+ * the same time keep their order. It empties the queues' bytes, and the records are valid until those are
+ * filled again, or until the next call. */
+void order_sort(struct order *order, struct queue *queues, size_t count);
+/* Sorts one queue, and hands over the entries. */
 void order_release(struct order *order, struct queue *queue, record_receiver *receive, void *context);
 void order_free(struct order *order);

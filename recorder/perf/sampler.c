@@ -29,7 +29,8 @@ struct sampler {
     struct open_events open;
     size_t vanished; /* opens that came too late for their thread */
     struct drain *drain;
-    struct queue queue;
+    size_t ring_bytes; /* of each CPU's samples */
+    queue_vector queues;
     struct feeder feeder;
     struct preempter *preempter;
 
@@ -66,6 +67,7 @@ static void prepare_feeder(struct sampler *sampler)
     AUTO_FREE char *chain_limit = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_stack");
     struct stat space;
     feeder->cpus = &sampler->request.target->online_cpus;
+    pipeline_expect_cpus(feeder->pipeline, feeder->cpus->count);
     feeder->chain_limit = chain_limit ? strtoul(chain_limit, NULL, 10) : PERF_MAX_STACK_DEPTH;
     feeder->clock_offset_ns = attr_clock_offset_ns();
     feeder->has_build_ids = perf_attr_flags(&sampler->side_band_attr)->build_id;
@@ -83,6 +85,7 @@ static struct error *open_rings(struct sampler *sampler, text_vector *notices)
     const struct perf_event_attr attr = attr_for_rings();
     size_t bytes = sizing_wanted_bytes(flow, cpus->count);
     struct error *error = drain_open(&attr, cpus, &bytes, &sampler->drain);
+    sampler->ring_bytes = bytes;
     sampler->open.most_dense_hz = plan_dense_hz(request->target, flow, bytes) / request->events->count;
     if (error ? error->errnum != EPERM : !sizing_is_tight(flow, bytes))
         return error;
@@ -256,7 +259,9 @@ static struct error *start(struct sampler *sampler, text_vector *notices)
     /* Among many busy threads, an equal share of the CPU is too little to keep up with them. Only the
      * privileged are granted more. */
     setpriority(PRIO_PROCESS, 0, SAMPLER_NICENESS);
-    TRY(drain_start(sampler->drain, sampler->request.stack_size));
+    const struct sample_flow flow =
+        plan_flow(sampler->request.events, sampler->request.stacks, sampler->request.stack_size);
+    TRY(drain_start(sampler->drain, flow.stack_size, sizing_ring_ms(flow, sampler->ring_bytes)));
     sampler->source.fd = drain_fd(sampler->drain);
     if (is_launched(sampler))
         return open_on(sampler, (struct event_target){.tid = sampler->request.command});
@@ -304,10 +309,10 @@ static void reopen_returned_cpus(struct sampler *sampler)
 
 static void feed(struct sampler *sampler)
 {
-    if (!drain_take(sampler->drain, &sampler->queue))
+    if (!drain_take(sampler->drain, &sampler->queues))
         return;
     open_events_measure(&sampler->open, false);
-    feeder_feed(&sampler->feeder, &sampler->queue);
+    feeder_feed(&sampler->feeder, sampler->queues.items, sampler->queues.count);
 }
 
 static struct error *work(struct sample_source *source)
@@ -333,7 +338,7 @@ static void sampler_free(struct sampler *sampler)
     open_events_free(&sampler->open);
     hotplug_free(&sampler->hotplug);
     drain_close(sampler->drain);
-    buffer_free(&sampler->queue.bytes);
+    queue_vector_free(&sampler->queues);
     feeder_free(&sampler->feeder);
     free(sampler);
 }

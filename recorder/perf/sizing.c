@@ -45,6 +45,11 @@ bool sizing_is_tight(struct sample_flow flow, size_t ring_bytes)
     return ring_bytes < LEAST_WANTED_BYTES / 2 || ring_bytes < bytes_in(flow, SIZING_LEAST_MS);
 }
 
+uint64_t sizing_ring_ms(struct sample_flow flow, size_t ring_bytes)
+{
+    return (uint64_t)ring_bytes * 1000 / (bytes_in(flow, 1000) + 1);
+}
+
 uint64_t sizing_dense_hz(struct sample_flow flow, size_t ring_bytes)
 {
     return (uint64_t)ring_bytes * 1000 / LEAST_DENSE_MS / (flow.stack_size + flow.other_bytes);

@@ -25,5 +25,8 @@ uint32_t sizing_stack_size(struct sample_flow flow, size_t ring_bytes, bool is_c
 /* Whether a ring that is smaller than was wanted is small enough to tell the user. */
 bool sizing_is_tight(struct sample_flow flow, size_t ring_bytes);
 
+/* How long a busy CPU takes to fill such a ring. */
+uint64_t sizing_ring_ms(struct sample_flow flow, size_t ring_bytes);
+
 /* The fastest that the dense twins of events may sample, all together, into such a ring. */
 uint64_t sizing_dense_hz(struct sample_flow flow, size_t ring_bytes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "recorder/unwind/unwinder.h"
 
 struct image;
 
@@ -10,6 +11,15 @@ struct mapping {
     uint64_t start, end, offset;
     struct image *image; /* NULL for code that no file backs */
 };
+
+/* Code that no file backs is known to the unwinder by its address. */
+static inline struct unwind_mapping
+mapping_for_unwinder(const struct mapping *mapping, struct unwind_tables *tables, struct inference *inference)
+{
+    return (struct unwind_mapping){
+        mapping->start, mapping->end, mapping->image ? mapping->offset : mapping->start,
+        tables,         inference,    .is_generated = !mapping->image};
+}
 
 struct address_space {
     VECTOR(struct mapping) mappings; /* sorted, without overlaps */

@@ -4,16 +4,24 @@
 #include "base/text.h"
 #include "recorder/output/keeper.h"
 #include "recorder/pipeline/idle.h"
+#include "recorder/pipeline/prewalk.h"
 #include "recorder/pipeline/resolver.h"
 #include "recorder/pipeline/shortfall.h"
 #include "recorder/regions/channel.h"
 
 #include <linux/perf_event.h>
+#include <sys/param.h>
+
+/* One thread keeps up with far more CPUs than this. The rest is a margin for deep stacks and high rates. */
+#define CPUS_PER_HELPER 16
+#define MOST_HELPERS 15
+#define NOT_IN_BATCH SIZE_MAX
 
 struct pipeline {
     struct recording *recording;
     struct tasks tasks;
     struct resolver resolver;
+    struct prewalk *prewalk; /* NULL on a small machine, and without stacks */
     struct channel *channel;
     struct pipeline_observer *observer;
     uint64_t start_ns;
@@ -52,6 +60,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    prewalk_free(pipeline->prewalk);
     interpreters_free(pipeline->tasks.interpreters);
     tasks_free(&pipeline->tasks);
     resolver_free(&pipeline->resolver);
@@ -287,10 +296,15 @@ static void add_unwound(struct pipeline *pipeline, const struct raw_sample *raw,
     pipeline_resolved_sample(pipeline, &sample);
 }
 
-static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread)
+static void add_sample(struct pipeline *pipeline, const struct raw_sample *raw, struct thread *thread,
+                       size_t index)
 {
+    struct process *process = thread ? thread->process : NULL;
+    struct unwound_stack native;
     add_unwound(pipeline, raw, thread,
-                resolver_unwind(&pipeline->resolver, thread ? thread->process : NULL, raw));
+                pipeline->prewalk && prewalk_take(pipeline->prewalk, index, process, &native)
+                    ? interpreters_weave(pipeline->tasks.interpreters, raw, &native)
+                    : resolver_unwind(&pipeline->resolver, process, raw));
 }
 
 struct unwound_stack pipeline_unwind(struct pipeline *pipeline, const struct raw_sample *raw)
@@ -330,13 +344,26 @@ static void release_held(struct pipeline *pipeline, bool even_unknown)
             pipeline->held.items[kept++] = *raw;
             continue;
         }
-        add_sample(pipeline, raw, thread);
+        add_sample(pipeline, raw, thread, NOT_IN_BATCH);
         free((void *)raw->chain);
     }
     pipeline->held.count = kept;
 }
 
-void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
+void pipeline_expect_cpus(struct pipeline *pipeline, size_t cpu_count)
+{
+    const size_t helper_count = MIN(cpu_count / CPUS_PER_HELPER, MOST_HELPERS);
+    if (helper_count && pipeline->resolver.unwinder && !pipeline->prewalk)
+        pipeline->prewalk = prewalk_new(&pipeline->tasks, pipeline->resolver.unwinder, helper_count);
+}
+
+void pipeline_look_ahead(struct pipeline *pipeline, const struct sample_batch *batch)
+{
+    if (pipeline->prewalk)
+        prewalk_run(pipeline->prewalk, batch);
+}
+
+void pipeline_batch_sample(struct pipeline *pipeline, const struct raw_sample *raw, size_t index)
 {
     if (!pipeline_is_recording(pipeline, raw->time_ns) || (pipeline->observer && raw->task.pid == PID_IDLE))
         return;
@@ -351,7 +378,25 @@ void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
     if (thread && thread->process->awaits_executable && raw->in_kernel && raw->task.tid == task.pid)
         hold(pipeline, raw);
     else
-        add_sample(pipeline, raw, thread);
+        add_sample(pipeline, raw, thread, index);
+}
+
+void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
+{
+    pipeline_batch_sample(pipeline, raw, NOT_IN_BATCH);
+}
+
+void pipeline_thin(struct pipeline *pipeline, const struct raw_sample *kept, uint64_t count)
+{
+    if (!pipeline_is_recording(pipeline, kept->time_ns))
+        return;
+    if (!pipeline->counts.thinned)
+        pipeline_note(pipeline,
+                      "prec fell behind, so at times it kept only an even share of the samples, and "
+                      "gave them the weight of the rest. Percentages and totals hold, with more noise. "
+                      "To keep every sample, lower -F or --stack-size, or record with sudo.");
+    pipeline->counts.thinned += count;
+    pipeline->shortfall.samples[kept->event] += count;
 }
 
 void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count)

@@ -35,6 +35,23 @@ void pipeline_describe(struct pipeline *pipeline, uint32_t pid, const struct pro
 bool pipeline_is_mapped(struct pipeline *pipeline, uint32_t pid, uint64_t address);
 
 void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *sample);
+
+/* Records that are about to be fed, in order. */
+struct sample_batch {
+    size_t count;
+    /* Gives the record at an index if it is a sample, with the task, address and stack that it will be fed
+     * with. Several threads call it at once. */
+    bool (*peek)(const void *context, size_t index, struct raw_sample *sample);
+    const void *context;
+};
+
+/* Says how many CPUs the samples come from. For many, the pipeline takes on threads that unwind. */
+void pipeline_expect_cpus(struct pipeline *pipeline, size_t cpu_count);
+/* Lets those threads unwind the batch. Feed it next, with no flush in between. */
+void pipeline_look_ahead(struct pipeline *pipeline, const struct sample_batch *batch);
+/* pipeline_sample, for the sample at an index of the latest batch. */
+void pipeline_batch_sample(struct pipeline *pipeline, const struct raw_sample *sample, size_t index);
+
 /* The two halves of pipeline_sample, for a source that changes the stack in between. The task is a real one.
  * The stack is valid until the next is unwound, and has script frames if those are wanted. */
 struct unwound_stack pipeline_unwind(struct pipeline *pipeline, const struct raw_sample *sample);
@@ -47,6 +64,8 @@ void pipeline_burst(struct pipeline *pipeline, const struct burst_record *burst)
 /* For such a sample: the image that is at this path now. See recording_image. */
 struct image_record *pipeline_image(struct pipeline *pipeline, const char *path);
 
+/* The source fell behind, and left out that many samples like this one, whose weight includes theirs. */
+void pipeline_thin(struct pipeline *pipeline, const struct raw_sample *kept, uint64_t count);
 void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count);
 /* Records of maps, names or forks were lost, so every process is read from the host again before its next
  * sample. That happens even with a count of 0. */
@@ -127,6 +146,7 @@ char *pipeline_check_cpu_time(struct pipeline *pipeline, const struct run_record
 struct pipeline_counts {
     uint64_t by_event[RUN_MAX_EVENTS]; /* without idle time */
     uint64_t samples, lost_samples, lost_side_band, throttles;
-    uint64_t waits; /* those of the samples that are not of running code */
+    uint64_t thinned; /* samples that were left out, and whose weight others carry */
+    uint64_t waits;   /* those of the samples that are not of running code */
 };
 const struct pipeline_counts *pipeline_counts(const struct pipeline *pipeline);

@@ -28,6 +28,7 @@ static const struct mapping *mapping_at(struct resolver *resolver, struct proces
                        mapping->end, &copy))
         return mapping;
     address_space_add(&process->space, (struct mapping){copy.start, copy.end, copy.offset, copy.image});
+    tasks_note_change(resolver->tasks, process);
     return address_space_find(&process->space, address);
 }
 
@@ -42,15 +43,10 @@ static bool find_mapping(void *context, uint64_t address, struct unwind_mapping 
     const struct mapping *mapping = mapping_at(sampled->resolver, sampled->process, address);
     if (!mapping)
         return false;
-    *found = (struct unwind_mapping){.start = mapping->start, .end = mapping->end, .offset = mapping->offset};
-    if (mapping->image) {
-        found->tables = image_tables(mapping->image);
-        found->inference = image_inference(mapping->image);
-    } else {
-        found->offset = mapping->start;
-        found->inference = jit_inference(tasks_jit(sampled->resolver->tasks, sampled->process));
-        found->is_generated = true;
-    }
+    struct inference *inference = mapping->image
+                                      ? image_inference(mapping->image)
+                                      : jit_inference(tasks_jit(sampled->resolver->tasks, sampled->process));
+    *found = mapping_for_unwinder(mapping, mapping->image ? mapping->image->tables : NULL, inference);
     return true;
 }
 

@@ -31,12 +31,24 @@ static struct thread *known_thread(const struct tasks *tasks, struct task_id tas
                                                                              : tasks->threads.items[id];
 }
 
+const struct process *tasks_peek(const struct tasks *tasks, uint32_t pid)
+{
+    const struct process *process = known_process(tasks, pid);
+    return process && !process->is_stale ? process : NULL;
+}
+
+void tasks_note_change(struct tasks *tasks, struct process *process)
+{
+    process->last_change = ++tasks->change_count;
+}
+
 static struct process *add_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process = memory_new(1, sizeof *process);
     *process =
         (struct process){.pid = pid, .own_pid = pid, .name = "[unknown]", .version = 1, .is_stale = true};
     process->lineage.record.pid = pid;
+    tasks_note_change(tasks, process);
     id_map_put(&tasks->by_pid, pid, (uint32_t)tasks->processes.count);
     vector_push(&tasks->processes, process);
     return process;
@@ -123,6 +135,7 @@ static struct image *add_mapping(struct tasks *tasks, struct process *process, u
     struct image *image = images_find(tasks->images, tid, mapping);
     address_space_add(&process->space, (struct mapping){mapping->start, mapping->start + mapping->size,
                                                         mapping->offset, image});
+    tasks_note_change(tasks, process);
     /* JIT names are in the process's own /tmp, which can only be opened while the process lives. */
     if (!image && strcmp(mapping->path, "[vsyscall]") != 0)
         jit_note_mapping(tasks_jit(tasks, process), mapping);
@@ -160,6 +173,7 @@ static void scan(struct tasks *tasks, struct process *process)
     if (!procfs_stat(tasks->host, process->pid, &status))
         return;
     process->is_kernel = status.is_kernel;
+    tasks_note_change(tasks, process);
     lineage_learn(&process->lineage, &status);
     CLEANUP(id_vector_free) id_vector tids = {0};
     procfs_list_threads(tasks->host, process->pid, &tids);
@@ -266,6 +280,7 @@ void tasks_exec(struct tasks *tasks, uint32_t pid, const char *name)
     process->application = NULL;
     process->is_kernel = process->is_stale = false;
     process->awaits_executable = true;
+    tasks_note_change(tasks, process);
     lineage_exec(&process->lineage, tasks);
     process->version++;
     place(tasks, process);
@@ -324,6 +339,7 @@ void tasks_describe(struct tasks *tasks, uint32_t pid, const struct process_fact
         process->application = mapping->image;
     if (mapping || facts->is_kernel) {
         process->is_kernel = facts->is_kernel;
+        tasks_note_change(tasks, process);
         process->version++;
     }
 }

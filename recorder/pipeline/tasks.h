@@ -22,7 +22,8 @@ struct process {
     struct jit *jit;
     size_t scanned_mappings;
     uint32_t thread_count;
-    uint32_t version; /* grows whenever its threads' records change */
+    uint32_t version;     /* grows whenever its threads' records change */
+    uint64_t last_change; /* the tasks' change_count when its maps or is_kernel last changed */
     bool is_kernel;
     bool is_stale;  /* its maps are to be read from /proc */
     bool is_placed; /* its cgroup was read since the last sweep */
@@ -48,7 +49,7 @@ struct tasks {
     VECTOR(struct thread *) threads;
     struct id_map by_pid, by_tid;
     struct lineage_rules lineage_rules;
-    uint64_t sweeps;
+    uint64_t sweeps, change_count;
     uint64_t now_ns; /* as last given to pipeline_advance */
 };
 
@@ -66,6 +67,10 @@ const struct process *tasks_exit(struct tasks *tasks, struct task_id task);
 struct process *tasks_process(struct tasks *tasks, uint32_t pid);
 /* Finds or adds the thread, and brings its record and its process's maps up to date. */
 struct thread *tasks_thread(struct tasks *tasks, struct task_id task);
+/* The process as it is known, or NULL if it is unknown or its maps are to be read again. */
+const struct process *tasks_peek(const struct tasks *tasks, uint32_t pid);
+/* Call it for each change to a process that could change the walk of its stacks. */
+void tasks_note_change(struct tasks *tasks, struct process *process);
 struct jit *tasks_jit(struct tasks *tasks, struct process *process);
 
 void tasks_distrust(struct tasks *tasks);

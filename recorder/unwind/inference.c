@@ -27,6 +27,11 @@ struct inference {
     struct code code;
     struct id_map answer_by_question;
     VECTOR(union answer) answers;
+
+    /* A viewer has only these. */
+    const struct inference *viewed;
+    bool *lacks_answer;
+    union answer blank;
 };
 
 static const struct rule no_rule = {.kind = RULE_NONE};
@@ -38,6 +43,14 @@ struct inference *inference_new(code_reader *read, void *context)
     struct inference *inference = memory_new(1, sizeof *inference);
     inference->code = (struct code){NATIVE_INSTRUCTIONS, read, context};
     return inference;
+}
+
+struct inference *inference_new_viewer(const struct inference *viewed, bool *lacks_answer)
+{
+    struct inference *viewer = memory_new(1, sizeof *viewer);
+    viewer->viewed = viewed;
+    viewer->lacks_answer = lacks_answer;
+    return viewer;
 }
 
 void inference_free(struct inference *inference)
@@ -61,12 +74,17 @@ void inference_forget(struct inference *inference)
 static bool is_new(struct inference *inference, enum question question, uint64_t address, uint64_t other,
                    union answer **answer)
 {
+    const uint64_t parts[] = {question, address, other}, key = interner_hash(parts, sizeof parts);
+    if (inference->viewed) {
+        const uint32_t known = id_map_get(&inference->viewed->answer_by_question, key);
+        *inference->lacks_answer |= known == NO_ID;
+        *answer = known == NO_ID ? &inference->blank : &inference->viewed->answers.items[known];
+        return false;
+    }
     if (inference->answers.count == MOST_ANSWERS)
         inference_forget(inference);
-    const uint64_t parts[] = {question, address, other};
     const size_t count = inference->answers.count;
-    const uint32_t id =
-        id_map_intern(&inference->answer_by_question, interner_hash(parts, sizeof parts), count);
+    const uint32_t id = id_map_intern(&inference->answer_by_question, key, count);
     if (id == count)
         vector_resize(&inference->answers, count + 1);
     *answer = &inference->answers.items[id];

@@ -12,6 +12,10 @@ struct function_bounds {
 };
 
 struct inference *inference_new(code_reader *read, void *context);
+/* Gives only the answers that another inference has already, so several threads may each use one while nobody
+ * uses the other. Any further question sets *lacks_answer, and gets an answer that is harmless but means
+ * nothing. */
+struct inference *inference_new_viewer(const struct inference *viewed, bool *lacks_answer);
 /* NULL is allowed. */
 void inference_free(struct inference *inference);
 

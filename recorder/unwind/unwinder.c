@@ -48,6 +48,15 @@ struct unwinder *unwinder_new(enum stack_mode mode)
     return unwinder;
 }
 
+struct unwinder *unwinder_new_like(const struct unwinder *model)
+{
+    struct unwinder *unwinder = memory_new(1, sizeof *unwinder);
+    unwinder->mode = model->mode;
+    unwinder->fallback = fallback_new();
+    unwinder->start_sites = model->start_sites;
+    return unwinder;
+}
+
 void unwinder_free(struct unwinder *unwinder)
 {
     if (!unwinder)

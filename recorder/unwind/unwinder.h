@@ -69,6 +69,8 @@ struct unwinder;
 /* STACKS_DWARF wants registers, stack and chain. STACKS_FRAME_POINTERS wants the chain, and uses the rest if
  * it is there. Call it on the main thread. */
 struct unwinder *unwinder_new(enum stack_mode mode);
+/* For another thread, whose walks are to give the same results. */
+struct unwinder *unwinder_new_like(const struct unwinder *model);
 /* NULL is allowed. */
 void unwinder_free(struct unwinder *unwinder);
 

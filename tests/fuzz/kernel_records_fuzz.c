@@ -38,7 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                                    .read_format = bytes[0] >> 3,
                                    .register_count = 2};
     struct queue queue = {.horizon_ns = UINT64_MAX};
-    ring_drain(&(struct ring){&control, data, sizeof data, 0, bytes[0] & 2, 32}, &queue, 2048);
+    ring_drain(&(struct ring){&control, data, sizeof data, 0, bytes[0] & 2, 32}, &queue,
+               (struct queue_room){.whole_bytes = 1024});
     CLEANUP(order_free) struct order order = {0};
     order_release(&order, &queue, parse, &layout);
     buffer_free(&queue.bytes);

@@ -11,11 +11,13 @@
 struct pipeline {
     char ips[16];
     uint32_t last_pid;
-    uint64_t lost;
+    uint64_t lost, thinned, weight;
 };
 
-void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *sample)
+/* NOLINTBEGIN(misc-unused-parameters) */
+void pipeline_batch_sample(struct pipeline *pipeline, const struct raw_sample *sample, size_t index)
 {
+    pipeline->weight += sample->weight;
     pipeline->ips[strlen(pipeline->ips)] = (char)sample->ip;
     pipeline->last_pid = sample->task.pid;
 }
@@ -25,7 +27,11 @@ void pipeline_lose_samples(struct pipeline *pipeline, uint64_t count)
     pipeline->lost += count;
 }
 
-/* NOLINTBEGIN(misc-unused-parameters) */
+void pipeline_thin(struct pipeline *pipeline, const struct raw_sample *kept, uint64_t count)
+{
+    pipeline->thinned += count;
+}
+
 #define IGNORED(function, ...)                                                                               \
     void function(struct pipeline *pipeline, ##__VA_ARGS__)                                                  \
     {                                                                                                        \
@@ -38,6 +44,7 @@ IGNORED(pipeline_map, uint32_t pid, const struct mapping_report *mapping)
 IGNORED(pipeline_lose_side_band, uint64_t count)
 IGNORED(pipeline_advance, uint64_t time_ns)
 IGNORED(pipeline_throttle)
+IGNORED(pipeline_look_ahead, const struct sample_batch *batch)
 IGNORED(pipeline_kernel_code, const struct name_record *code, bool is_removed)
 const char *pipeline_exit(struct pipeline *pipeline, struct task_id task)
 {
@@ -80,7 +87,7 @@ static struct pipeline feed(struct feeder feeder, struct queue *queue)
     feeder_add_counter(&feeder, 2, (struct fed_counter){.event = 0});
     feeder_add_counter(&feeder, 3, (struct fed_counter){.event = 1});
     queue->horizon_ns = UINT64_MAX;
-    feeder_feed(&feeder, queue);
+    feeder_feed(&feeder, queue, 1);
     feeder_free(&feeder);
     buffer_free(&queue->bytes);
     return pipeline;
@@ -111,6 +118,19 @@ static void every_dropped_sample_is_counted(void **state)
     assert_int_equal(feed((struct feeder){0}, &queue).lost, 5);
 }
 
+static void a_sample_has_the_weight_of_those_that_were_thinned_away(void **state)
+{
+    (void)state;
+    struct queue queue = {0};
+    queue_sample(&queue, 'a', 1, 50, 0);
+    queue_sample(&queue, 'b', 1, 50, 0);
+    ((struct queued *)queue.bytes.items)->left_out = 255;
+    const struct pipeline fed = feed((struct feeder){.events[0].layout.period = 1000}, &queue);
+    assert_int_equal(fed.weight, 257000);
+    assert_int_equal(fed.thinned, 255);
+    assert_int_equal(fed.lost, 0);
+}
+
 static void in_a_pid_namespace_pid_0_is_not_idle(void **state)
 {
     (void)state;
@@ -124,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_with_two_copies_of_an_event_is_counted_once),
         cmocka_unit_test(every_dropped_sample_is_counted),
+        cmocka_unit_test(a_sample_has_the_weight_of_those_that_were_thinned_away),
         cmocka_unit_test(in_a_pid_namespace_pid_0_is_not_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #define RING_BYTES 16384
-#define NO_LIMIT ((size_t)1 << 30)
+#define NO_LIMIT ((struct queue_room){.whole_bytes = (size_t)1 << 30})
 #define STACK_TYPE (RING_SAMPLE_TYPE | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 struct bench {
@@ -85,7 +85,7 @@ static void a_record_may_straddle_the_end_at_any_word(void **state)
         bench->control.data_head = bench->control.data_tail = 5 * RING_BYTES - before_end;
         bench->queue.bytes.count = 0;
         put_sample(bench, 0x1234, 50);
-        assert_true(ring_drain(&bench->ring, &bench->queue, NO_LIMIT));
+        assert_true(ring_drain(&bench->ring, &bench->queue, NO_LIMIT).bytes);
         assert_int_equal(bench->control.data_tail, bench->control.data_head);
         struct raw_sample sample;
         assert_int_equal(record_sample_id(queued_at(bench, 0)), 7);
@@ -94,7 +94,7 @@ static void a_record_may_straddle_the_end_at_any_word(void **state)
         assert_true(sample.ip == 0x1234 && sample.task.pid == 10 && sample.task.tid == 11 &&
                     sample.cpu == 3 && sample.weight == 1000 && !sample.in_kernel);
     }
-    assert_false(ring_drain(&bench->ring, &bench->queue, NO_LIMIT));
+    assert_false(ring_drain(&bench->ring, &bench->queue, NO_LIMIT).bytes);
 }
 
 static void the_head_may_wrap_at_32_bits_or_step_back(void **state)
@@ -103,10 +103,10 @@ static void the_head_may_wrap_at_32_bits_or_step_back(void **state)
     bench->control.data_head = bench->control.data_tail = (UINT64_C(1) << 32) - 16;
     put_sample(bench, 1, 50);
     bench->control.data_head &= UINT32_MAX;
-    assert_true(ring_drain(&bench->ring, &bench->queue, NO_LIMIT));
+    assert_true(ring_drain(&bench->ring, &bench->queue, NO_LIMIT).bytes);
     assert_int_equal(queued_at(bench, 0)->time_ns, 50);
     bench->control.data_head -= 8;
-    assert_false(ring_drain(&bench->ring, &bench->queue, NO_LIMIT));
+    assert_false(ring_drain(&bench->ring, &bench->queue, NO_LIMIT).bytes);
 }
 
 static void only_the_filled_part_of_a_stack_is_queued(void **state)
@@ -140,8 +140,10 @@ static void a_full_queue_counts_what_it_drops(void **state)
     struct bench *bench = *state;
     for (int i = 0; i < 10; i++)
         put_sample(bench, 1, 50);
-    ring_drain(&bench->ring, &bench->queue, 3 * (sizeof(struct queued) + 40));
-    assert_int_equal(bench->queue.dropped_samples, 7);
+    ring_drain(&bench->ring, &bench->queue,
+               (struct queue_room){.whole_bytes = 1000, .elsewhere_bytes = 2000});
+    assert_int_equal(bench->queue.dropped_samples, 10);
+    assert_int_equal(bench->queue.bytes.count, 0);
     assert_int_equal(bench->control.data_tail, bench->control.data_head);
 }
 
