@@ -16,6 +16,7 @@ void job_add_run(struct prec_job *job, const struct pipeline_counts *counts, con
         job->counts.by_event[i] += counts->by_event[i];
     job->counts.samples += counts->samples;
     job->counts.lost_samples += counts->lost_samples;
+    job->counts.thinned += counts->thinned;
     job->wall_ns += status->wall_ns;
     job->cpu_ns += status->user_ns + status->system_ns;
     job->knows_cpu_time = status->flags & RUN_CPU_TIMES;
@@ -101,6 +102,9 @@ char *job_summarize(const struct prec_job *job)
     const uint64_t count = is_simulated ? job->simulated_instructions : counts->samples;
     AUTO_FREE char *line = text_format("%s %s%s", quantity_grouped(count).text,
                                        is_simulated ? "simulated instruction" : "sample", text_plural(count));
+    if (counts->thinned)
+        text_append(&line, " ", "(thinned from %s to keep up)",
+                    quantity_grouped(count + counts->thinned).text);
     if (counts->lost_samples)
         text_append(&line, " ", "(and %s lost)", quantity_grouped(counts->lost_samples).text);
     if (job->run_count > 1)
