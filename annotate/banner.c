@@ -57,6 +57,10 @@ void banner_print(const struct annotation *annotation, FILE *out)
     heading_lines(annotation->profile, &lines);
     vector_each(line, &lines)
         fprintf(out, " * %s\n", *line);
+    if (profile_is_modelled(annotation->profile))
+        fputs(" * Counts are estimates. +- is a share's 95% interval in points, and " NO_NUMBER
+              " is no number\n",
+              out);
     print_skid(annotation->profile, out);
     fputs(" */\n", out);
 }

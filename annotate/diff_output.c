@@ -66,8 +66,8 @@ static void print_margin(const struct printer *printer, uint32_t row, bool has_v
     const struct change *change = row == NO_ID ? NULL : diff_listing_changes(printer->listing, row);
     struct wording costs[SIDE_COUNT] = {0};
     for (size_t side = 0; change && side < SIDE_COUNT; side++)
-        if (change->amounts[side].samples)
-            costs[side] = wording_cost(printer->unit, change->costs[side]);
+        if (change->amounts[side].samples || change->lacks_number[side])
+            costs[side] = wording_cost(printer->unit, change_cost(change, side));
     if (has_verdict && (*costs[SIDE_OLD].text || *costs[SIDE_NEW].text))
         print_columns(printer, costs[SIDE_OLD].text, costs[SIDE_NEW].text,
                       change->lacks_samples ? "" : wording_growth(change).text, wording_verdict(change),
@@ -84,8 +84,8 @@ static void print_file_comment(const struct printer *printer, const struct diff_
                                ? text_format("File \"%s\", which was \"%s\"", new, old)
                                : text_format("File \"%s\"", new ?: old);
     AUTO_FREE char *costs =
-        wording_change(wording_cost(printer->unit, change->costs[SIDE_OLD]).text,
-                       wording_cost(printer->unit, change->costs[SIDE_NEW]).text, change, true);
+        wording_change(wording_cost(printer->unit, change_cost(change, SIDE_OLD)).text,
+                       wording_cost(printer->unit, change_cost(change, SIDE_NEW)).text, change, true);
     fputs("/* \n", printer->out);
     print_comment_line(printer->out, name);
     print_comment_line(printer->out, costs);
@@ -183,11 +183,14 @@ static void write_side(struct json *json, const struct diff_listing *listing, ui
     const struct change *changes = row == NO_ID ? NULL : diff_listing_changes(listing, row);
     json_array_begin(json, "samples");
     for (size_t event = 0; event < event_count; event++)
-        json_unsigned(json, NULL, changes ? changes[event].amounts[side].samples : 0);
+        if (changes && changes[event].lacks_number[side])
+            json_text(json, NULL, NULL);
+        else
+            json_unsigned(json, NULL, changes ? changes[event].amounts[side].samples : 0);
     json_array_end(json);
     json_array_begin(json, "cost");
     for (size_t event = 0; event < event_count; event++)
-        json_real(json, NULL, changes ? changes[event].costs[side] : 0, DECIMALS);
+        json_real(json, NULL, changes ? change_cost(&changes[event], side) : 0, DECIMALS);
     json_array_end(json);
 }
 

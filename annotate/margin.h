@@ -10,6 +10,7 @@ struct margin {
     const struct profile *profile;
     bool colour;
     int count_widths[PROFILE_MAX_EVENTS];
+    int share_width; /* of a percentage, and the interval that an estimate has */
     derived_columns derived;
     int width; /* of all columns together */
 };

@@ -52,9 +52,13 @@ void report_add_notices(const struct settings *settings, const struct profile *p
             text_format(
                 "%s recording has no call stacks, so no callers are shown. For those, sample with prec -g",
                 profile_is_exact(profile) ? "a simulated" : "this"));
-    else if (!profile_is_sampled(profile) && settings->format->write_table != table_write_json &&
-             (!settings->layout.is_text || settings->layout.no_header))
-        vector_push(&quality->notices, text_copy("these counts are simulated"));
+    const bool has_said_simulated = settings->format->first_event_only && profile_is_exact(profile);
+    if (!profile_is_sampled(profile) && !has_said_simulated &&
+        settings->format->write_table != table_write_json &&
+        (!settings->layout.is_text || settings->layout.no_header))
+        vector_push(&quality->notices, text_copy(profile_is_exact(profile)
+                                                     ? "these counts are simulated"
+                                                     : "these counts are estimates from simulated bursts"));
     if (!settings->verbose)
         return;
     vector_each(recording, &profile->recordings)

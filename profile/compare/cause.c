@@ -92,6 +92,8 @@ static double find_shift(const struct search *search)
             largest = shift_of(change->costs);
     }
     const struct change *total = search->comparison->totals;
+    if (total->verdict == VERDICT_UNKNOWN)
+        return 0;
     return total->verdict == VERDICT_SAME || largest / shift_of(total->costs) >= 0.5 ? largest : 0;
 }
 

@@ -83,9 +83,12 @@ static struct error *match_events(struct comparison *comparison)
     const bool blames_old = old->method > new->method;
     if (old->method != new->method)
         return error_new("cannot compare different events: the %s recording is %s and the other is %s. "
-                         "Record both with --simulate, or neither",
+                         "%s",
                          blames_old ? "old" : "new", event_method_name((blames_old ? old : new)->method),
-                         event_method_name((blames_old ? new : old)->method));
+                         event_method_name((blames_old ? new : old)->method),
+                         profile_is_modelled(blames_old ? old : new)
+                             ? "Record both with --simulate=fast, or neither"
+                             : "Record both with --simulate, or neither");
     TRY(check_events_are_in(comparison, SIDE_OLD));
     TRY(check_events_are_in(comparison, SIDE_NEW));
     for (uint32_t id = 0; id < new->events.count; id++) {
@@ -202,7 +205,7 @@ static void judge_rows(struct comparison *comparison)
 
 static int certainty(enum verdict verdict)
 {
-    return verdict == VERDICT_SAME ? 0 : verdict == VERDICT_UNSURE ? 1 : 2;
+    return verdict < VERDICT_UNSURE ? 0 : verdict == VERDICT_UNSURE ? 1 : 2;
 }
 
 int comparison_order(const struct change *left, const struct change *right)
@@ -319,7 +322,8 @@ static double growth(double old, double new)
 
 double comparison_growth(const struct change *change)
 {
-    return growth(change->costs[SIDE_OLD], change->costs[SIDE_NEW]);
+    return change->verdict == VERDICT_UNKNOWN ? NAN
+                                              : growth(change->costs[SIDE_OLD], change->costs[SIDE_NEW]);
 }
 
 double comparison_mean_growth(const struct change *change)

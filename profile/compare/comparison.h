@@ -66,7 +66,8 @@ MUST_CHECK struct error *comparison_make(struct comparison *comparison, struct p
                                          enum comparison_cost cost);
 void comparison_free(struct comparison *comparison);
 
-/* How much the cost grew, in percent of the old; INFINITY if that was 0 and the new is not. */
+/* How much the cost grew, in percent of the old; INFINITY if that was 0 and the new is not, and NAN if a side
+ * has no number. */
 double comparison_growth(const struct change *change);
 
 /* Only with NOISE_PAIRS: the same for the plain means over all pairs, in place of the typical pair. */

@@ -81,7 +81,8 @@ static struct baseline baseline_new(const struct comparison *comparison, size_t 
             baseline.slots[*run] = baseline.runs++;
     baseline.blank = (struct measurement){.exposure = comparison->exposures[side][event],
                                           .usual_weight = usual_weight(own),
-                                          .run_costs = baseline.run_costs};
+                                          .run_costs = baseline.run_costs,
+                                          .modelled = profile_is_modelled(profile) ? own : NULL};
     return baseline;
 }
 
@@ -123,9 +124,12 @@ static const struct test *test_for(struct judge *judge, uint64_t samples)
         share = exp2(-(double)level / LEVELS_PER_HALVING);
     }
     struct test *test = &judge->tests[level];
-    if (test->false_alarms == 0)
-        *test = statistics_prepare(noise, judge->baselines[SIDE_OLD].runs, judge->baselines[SIDE_NEW].runs,
-                                   share * budget->false_alarms);
+    if (test->false_alarms > 0)
+        return test;
+    const struct baseline *old = &judge->baselines[SIDE_OLD], *new = &judge->baselines[SIDE_NEW];
+    *test = statistics_prepare(noise, old->runs, new->runs, share * budget->false_alarms);
+    if (old->blank.modelled)
+        statistics_prepare_bursts(test, old->blank.modelled, new->blank.modelled);
     return test;
 }
 

@@ -1,8 +1,10 @@
 #include "profile/compare/statistics.h"
 
 #include "profile/compare/distributions.h"
+#include "profile/sums/interval.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Single runs of one binary commonly differ by 10%, and now and then by twice that. So their interval is
  * widened by SINGLE_RUN_DRIFT, and a change must also be larger than SINGLE_RUN_LEAST_RATIO. */
@@ -73,10 +75,43 @@ static double least_read_ratio(const struct measurement *base, const struct meas
     return mean_cost(other) / (mean_cost(base) + base->usual_weight);
 }
 
+/* The most that the side which no burst saw can be, over the side that was seen. Had the cost stayed, the
+ * bursts that saw it would have been split between the sides binomially. */
+static double most_unseen_ratio(const struct test *test, const struct measurement *seen,
+                                const struct measurement *unseen)
+{
+    const struct coverage *coverage = &seen->modelled->coverage;
+    const double bursts = (double)coverage->bursts;
+    const double sightings = 1 / (interval_relative_variance(&seen->amount, coverage) + 1 / bursts);
+    return bursts / (double)unseen->modelled->coverage.bursts *
+           (pow(test->false_alarms / 2, -1 / sightings) - 1);
+}
+
+/* From the spread between each side's bursts. Either side may also lack what its gaps hid. */
+static struct range bursts_range(const struct test *test, const struct measurement *old,
+                                 const struct measurement *new)
+{
+    const struct coverage *before = &old->modelled->coverage, *after = &new->modelled->coverage;
+    if (test->burst_student <= 0)
+        return (struct range){0, INFINITY};
+    if (!new->amount.weight)
+        return (struct range){0, most_unseen_ratio(test, old, new)};
+    if (!old->amount.weight)
+        return (struct range){1 / most_unseen_ratio(test, new, old), INFINITY};
+    const double ratio = mean_cost(new) / mean_cost(old);
+    const double variance =
+        interval_relative_variance(&old->amount, before) + interval_relative_variance(&new->amount, after);
+    return widened((struct range){ratio / interval_missing_factor(&old->amount, before),
+                                  ratio * interval_missing_factor(&new->amount, after)},
+                   exp(test->burst_student * sqrt(variance)));
+}
+
 /* The interval if all runs of a program were alike. */
 static struct range measuring_range(const struct test *test, const struct measurement *old,
                                     const struct measurement *new)
 {
+    if (old->modelled)
+        return bursts_range(test, old, new);
     if (old->is_reading)
         return (struct range){least_read_ratio(old, new), 1 / least_read_ratio(new, old)};
     return (struct range){least_sampled_ratio(test, old, new), 1 / least_sampled_ratio(test, new, old)};
@@ -142,7 +177,7 @@ static struct range whole_range(const struct test *test, const struct measuremen
 {
     if (test->noise == NOISE_SAMPLING)
         return widened(measured, SINGLE_RUN_DRIFT);
-    if (test->noise == NOISE_PAIRS && is_in_every_run(old, test->typical.pairs) &&
+    if (test->noise == NOISE_PAIRS && !old->modelled && is_in_every_run(old, test->typical.pairs) &&
         is_in_every_run(new, test->typical.pairs))
         return judge_typical_pair(test, old, new, change);
     const struct range runs = runs_range(test, old->run_costs, new->run_costs);
@@ -181,6 +216,13 @@ struct test statistics_prepare(enum noise_kind noise, uint32_t old_runs, uint32_
     return test;
 }
 
+void statistics_prepare_bursts(struct test *test, const struct profile_event *old,
+                               const struct profile_event *new)
+{
+    const uint32_t groups = MIN(interval_groups(&old->coverage), interval_groups(&new->coverage));
+    test->burst_student = groups < 2 ? 0 : distribution_student(groups - 1, test->false_alarms);
+}
+
 struct change statistics_judge(const struct test *test, const struct measurement *old,
                                const struct measurement *new)
 {
@@ -190,6 +232,12 @@ struct change statistics_judge(const struct test *test, const struct measurement
     if (test->noise == NOISE_NONE) {
         change.low = change.high = old_cost == new_cost ? 1 : new_cost / old_cost;
         change.verdict = direction(&change);
+        return change;
+    }
+    change.lacks_number[SIDE_OLD] = old->modelled && !event_gives(old->modelled, &old->amount);
+    change.lacks_number[SIDE_NEW] = new->modelled && !event_gives(new->modelled, &new->amount);
+    if (change.lacks_number[SIDE_OLD] || change.lacks_number[SIDE_NEW]) {
+        change.verdict = VERDICT_UNKNOWN;
         return change;
     }
     if (!old->is_reading && !change_can_tell(&change)) {
@@ -217,7 +265,7 @@ struct change statistics_judge(const struct test *test, const struct measurement
 
 const char *statistics_verdict_name(enum verdict verdict)
 {
-    static const char *const names[] = {"same", "unsure", "more", "less", "new", "gone"};
+    static const char *const names[] = {"same", "unknown", "unsure", "more", "less", "new", "gone"};
     return names[verdict];
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/quality/heading.h"
 
 #include <math.h>
 
@@ -19,6 +20,8 @@ PRINTF_LIKE(1) static struct wording words(const char *format, ...)
 
 struct wording wording_cost(enum event_unit unit, double cost)
 {
+    if (isnan(cost))
+        return words(NO_NUMBER);
     if (unit == UNIT_NANOSECONDS)
         return words("%.*fms", cost < 1e7 ? 2 : 1, cost / (double)NS_PER_MS);
     return words("%.*f", cost == floor(cost) || cost >= 1000 ? 0 : 1, cost);
@@ -27,6 +30,8 @@ struct wording wording_cost(enum event_unit unit, double cost)
 struct wording wording_growth(const struct change *change)
 {
     const double growth = comparison_growth(change);
+    if (isnan(growth))
+        return words(NO_NUMBER);
     if (isinf(growth))
         return words("+++");
     if (growth == 0)
@@ -55,6 +60,8 @@ const char *wording_verdict(const struct change *change)
 char *wording_change(const char *old_cost, const char *new_cost, const struct change *change,
                      bool with_interval)
 {
+    if (change->verdict == VERDICT_UNKNOWN)
+        return text_format("%s -> %s, %s", old_cost, new_cost, wording_verdict(change));
     char *text = text_format("%s -> %s, %s", old_cost, new_cost, wording_growth(change).text);
     if (with_interval && change->low != change->high && (change->low > 0 || isfinite(change->high)))
         text_append(&text, " ", "(%s)", wording_interval(change).text);
@@ -65,7 +72,8 @@ char *wording_change(const char *old_cost, const char *new_cost, const struct ch
 void wording_json_verdict(struct json *json, const struct change *change)
 {
     json_real(json, "change_percent", comparison_growth(change), DECIMALS);
-    json_real(json, "change_low", 100 * (change->low - 1), DECIMALS);
+    json_real(json, "change_low", change->verdict == VERDICT_UNKNOWN ? NAN : 100 * (change->low - 1),
+              DECIMALS);
     json_real(json, "change_high", 100 * (change->high - 1), DECIMALS);
     json_text(json, "verdict", statistics_verdict_name(change->verdict));
 }
@@ -87,8 +95,8 @@ static char *describe_side(const struct comparison *comparison, size_t side)
 
 static char *describe_costs(enum event_unit unit, const struct change *change, bool with_interval)
 {
-    return wording_change(wording_cost(unit, change->costs[SIDE_OLD]).text,
-                          wording_cost(unit, change->costs[SIDE_NEW]).text, change, with_interval);
+    return wording_change(wording_cost(unit, change_cost(change, SIDE_OLD)).text,
+                          wording_cost(unit, change_cost(change, SIDE_NEW)).text, change, with_interval);
 }
 
 static char *describe_memory(const struct reading *memory)
@@ -110,8 +118,10 @@ void wording_heading(const struct comparison *comparison, bool intervals_apart, 
     for (size_t event = 0; event < comparison_event_count(comparison); event++) {
         const struct change *total = &comparison->totals[event];
         AUTO_FREE char *costs = describe_costs(events[event].record.unit, total, !intervals_apart);
-        vector_push(lines, text_format("Total %s per %s: %s", events[event].record.name,
-                                       comparison->per_second ? "second" : "run", costs));
+        vector_push(lines,
+                    text_format("%s %s per %s: %s",
+                                events[event].record.method == METHOD_MODELLED ? "Estimated total" : "Total",
+                                events[event].record.name, comparison->per_second ? "second" : "run", costs));
         if (intervals_apart && comparison->noise != NOISE_NONE)
             vector_push(lines, text_format("Interval of that change: %s (--ci gives each row's)",
                                            wording_interval(total).text));

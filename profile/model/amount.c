@@ -41,6 +41,16 @@ void amount_add_estimate(struct amount *sum, struct spread_pool *pool, uint32_t 
     sum->weight += weight;
 }
 
+void amount_withhold(struct amount *amount)
+{
+    if (!amount->spread || !amount->weight)
+        return;
+    const struct spread *before = amount->spread;
+    const uint64_t weight = amount->weight;
+    *amount = (struct amount){0};
+    own_spread(amount, before->pool)->withheld = before->withheld + (double)weight;
+}
+
 bool amount_has_number(const struct amount *amount)
 {
     return !amount->spread || !estimate_lacks_weight((double)amount->weight, amount->spread->withheld);

@@ -51,6 +51,9 @@ static inline void amount_add(struct amount *sum, const struct amount *part)
 void amount_add_estimate(struct amount *sum, struct spread_pool *pool, uint32_t group, uint64_t weight,
                          bool is_withheld);
 
+/* Moves all of an estimate's weight out of the sums, as if its samples had been withheld. */
+void amount_withhold(struct amount *amount);
+
 /* NULL for an amount that is not modelled or is empty, and for a copy whose original has grown since. */
 static inline const struct spread *amount_spread(const struct amount *amount)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "format/estimate.h"
 #include "format/waits.h"
 #include "profile/model/amount.h"
 #include "profile/model/request.h"
@@ -28,6 +29,19 @@ struct profile_event {
     struct coverage coverage;
 };
 typedef VECTOR(struct profile_event) profile_events;
+
+/* Whether the event's total is known. Only an estimate can be unknown. */
+static inline bool event_has_number(const struct profile_event *event)
+{
+    return event->record.method != METHOD_MODELLED ||
+           (amount_has_number(&event->total) && !estimate_lacks_time(event->coverage.gap_ns));
+}
+
+/* Whether a report may show this amount of the event. Otherwise it shows no number, and never 0. */
+static inline bool event_gives(const struct profile_event *event, const struct amount *amount)
+{
+    return event_has_number(event) && amount_has_number(amount);
+}
 
 struct profile_recording {
     const char *path;

@@ -244,7 +244,7 @@ static void merge_cells(struct profile *profile, struct added_frames *added, boo
     profile->cells.count = kept;
 }
 
-struct error *by_function_select(struct profile *profile, struct added_frames *added)
+static struct error *select_by_names(struct profile *profile, struct added_frames *added)
 {
     const struct profile_request *request = profile->request;
     const bool by_stack = profile_request_selects_stacks(request);
@@ -262,6 +262,13 @@ struct error *by_function_select(struct profile *profile, struct added_frames *a
     if (flattens || request->charges_own_code)
         merge_cells(profile, added, flattens);
     totals_sum(profile);
+    return NULL;
+}
+
+struct error *by_function_select(struct profile *profile, struct added_frames *added)
+{
+    TRY(select_by_names(profile, added));
+    totals_withhold(profile);
     return NULL;
 }
 

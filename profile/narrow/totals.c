@@ -69,6 +69,19 @@ void totals_sum(struct profile *profile)
     sum_cells(profile);
 }
 
+void totals_withhold(struct profile *profile)
+{
+    if (!profile_is_modelled(profile))
+        return;
+    bool has_number[PROFILE_MAX_EVENTS];
+    for (size_t event = 0; event < profile->events.count; event++)
+        has_number[event] = event_has_number(&profile->events.items[event]);
+    vector_each(cell, &profile->cells)
+        if (!has_number[cell_context(profile, cell)->event])
+            amount_withhold(&cell->amount);
+    sum_cells(profile);
+}
+
 static void order_events(struct profile *profile, const struct selection *selection)
 {
     AUTO_FREE struct profile_event *before =

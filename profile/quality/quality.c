@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/quality/quality_estimates.h"
 #include "profile/quality/quality_names.h"
 #include "profile/quality/quality_narrowing.h"
 #include "profile/quality/quality_recording.h"
@@ -75,8 +76,12 @@ static void check_stacks(struct quality *quality, const struct profile *profile)
         if (!cut || (percent >= NOTABLE_CUT_PERCENT && !(profile->request->keep & KEEP_STACKS)))
             continue;
         AUTO_FREE char *cause = explain_cut(end, stack_size);
-        quality_add(percent < NOTABLE_CUT_PERCENT ? &quality->trifles : &quality->warnings,
-                    "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples, percent, cause);
+        text_vector *lines = percent < NOTABLE_CUT_PERCENT ? &quality->trifles : &quality->warnings;
+        if (profile_is_modelled(profile))
+            quality_add(lines, "%.2f%% of the estimated events have stacks that are cut %s", percent, cause);
+        else
+            quality_add(lines, "%" PRIu64 " of %" PRIu64 " stacks (%.2f%%) are cut %s", cut, samples, percent,
+                        cause);
     }
     if (has_flat_run && profile->has_stacks && profile->samples_by_end[STACK_FLAT] &&
         profile->request->keep & KEEP_STACKS)
@@ -95,12 +100,13 @@ static void check_event(struct quality *quality, const struct profile *profile,
         quality_add(&quality->notices,
                     "%s exists only on CPUs %s: what ran on others is not in its column, nor in its ratios",
                     name, event->record.cpus);
-    if (event->total.samples < event->whole.samples)
+    if (event->total.samples < event->whole.samples && event_gives(event, &event->whole))
         quality_add(&quality->notices,
                     "the selection is %.2f%% of the recording's %s (%" PRIu64 " of %" PRIu64 " %s)",
                     amount_percent(&event->total, &event->whole), name, event->total.samples,
                     event->whole.samples,
                     profile_is_exact(profile)                    ? "counted"
+                    : profile_is_modelled(profile)               ? "estimated"
                     : event->record.measure == MEASURE_WALL_TIME ? "ms"
                                                                  : "samples");
     if (event->record.measure == MEASURE_WALL_TIME)
@@ -112,7 +118,7 @@ static void check_event(struct quality *quality, const struct profile *profile,
     else if (event->idle.weight)
         quality_add(&quality->notices, "%s %s were counted on idle CPUs, and are in no percentage",
                     quantity_grouped(event->idle.weight).text, name);
-    if (profile_is_exact(profile))
+    if (!profile_is_sampled(profile))
         return;
     /* Samples of very unequal weights, as while the kernel is finding a period, say less than their number.
      */
@@ -155,6 +161,7 @@ void quality_assess(struct quality *quality, const struct profile *profile)
     quality_check_recording(quality, profile);
     vector_each(event, &profile->events)
         check_event(quality, profile, event);
+    quality_check_estimates(quality, profile);
     check_stacks(quality, profile);
     check_skid(quality, profile);
     quality_check_waits(quality, profile);

@@ -51,6 +51,8 @@ void derived_find(const struct profile *profile, derived_columns *columns)
                                   &profile->events.items[denominator].record))
             vector_push(columns, (struct derived_column){
                                      ratio->title, ratio->key, numerator, denominator, ratio->factor,
+                                     !event_has_number(&profile->events.items[numerator]) ||
+                                         !event_has_number(&profile->events.items[denominator]),
                                      *profile->events.items[numerator].record.cpus ||
                                          *profile->events.items[denominator].record.cpus});
     }
@@ -59,6 +61,8 @@ void derived_find(const struct profile *profile, derived_columns *columns)
 double derived_value(const struct derived_column *column, const struct amount *amounts)
 {
     const struct amount *above = &amounts[column->numerator], *below = &amounts[column->denominator];
+    if (column->lacks_number || !amount_has_number(above) || !amount_has_number(below))
+        return NAN;
     const uint64_t numerator = above->weight - (column->is_of_some_cpus ? above->unpaired : 0);
     const uint64_t denominator = below->weight - (column->is_of_some_cpus ? below->unpaired : 0);
     return denominator ? column->factor * (double)numerator / (double)denominator : NAN;

@@ -8,6 +8,7 @@ struct derived_column {
     const char *key;                 /* for JSON and CSV */
     uint32_t numerator, denominator; /* events */
     double factor;
+    bool lacks_number;    /* one of the two events has none */
     bool is_of_some_cpus; /* not every CPU has both events, and the others are left out of the ratio */
 };
 typedef VECTOR(struct derived_column) derived_columns;
@@ -15,5 +16,5 @@ typedef VECTOR(struct derived_column) derived_columns;
 /* Appends the columns that the profile's events allow. */
 void derived_find(const struct profile *profile, derived_columns *columns);
 
-/* For one amount per event. NAN where the denominator is 0. */
+/* For one amount per event. NAN where the denominator is 0, or either has no number. */
 double derived_value(const struct derived_column *column, const struct amount *amounts);

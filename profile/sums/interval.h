@@ -1,14 +1,28 @@
-/* How far a sampled share may lie from the truth. */
+/* How far a sampled share, or an estimate from bursts, may lie from the truth. */
 #pragma once
 
 #include "profile/model/profile.h"
 
 struct interval {
-    double low, high; /* percent */
+    double low, high;
 };
 
 /* How many samples of equal weight would tell as much (Kish). */
 double interval_effective_samples(const struct amount *amount);
 
-/* The 95% Wilson interval of part's share of whole, over the whole's effective samples. */
+/* The 95% Wilson interval of part's share of whole, in percent. It is over the whole's effective samples, or
+ * for an estimate over as many as would vary like the groups of bursts do. */
 struct interval interval_of_share(const struct amount *part, const struct amount *whole);
+/* The distance from the share to the farther end of that interval, in percentage points. */
+double interval_margin(const struct amount *part, const struct amount *whole);
+
+/* The rest is for estimates. */
+
+/* How many groups have a burst that gives a number. */
+uint32_t interval_groups(const struct coverage *coverage);
+/* The variance of the estimate over its square, from the spread between the groups. INFINITY if unknown. */
+double interval_relative_variance(const struct amount *amount, const struct coverage *coverage);
+/* How many times larger the estimate might be with the parts of the run that gave no number. At least 1. */
+double interval_missing_factor(const struct amount *amount, const struct coverage *coverage);
+/* The 95% interval of the weight. Its upper end allows for those parts. */
+struct interval interval_of_estimate(const struct amount *amount, const struct coverage *coverage);

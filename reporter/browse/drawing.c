@@ -40,7 +40,8 @@ static char *choose_remark(const struct browser *browser, enum style *style)
     if (visit->place.kind == PLACE_WARNINGS || visit->place.kind == PLACE_HELP)
         return NULL;
     if (!profile_is_sampled(browser->snapshot->profile))
-        text_append(&remark, ". ", "these counts are simulated");
+        text_append(&remark, ". ", "these counts are %s",
+                    profile_is_exact(browser->snapshot->profile) ? "simulated" : "estimates");
     vector_each(notice, &visit->sheet->notices)
         text_append(&remark, ". ", "%s", *notice);
     if (quality->warnings.count)

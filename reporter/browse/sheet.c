@@ -73,20 +73,32 @@ static char *margin_of(const struct profile *profile, const char *count, const c
                        const char *total_share)
 {
     const int digits = snprintf(NULL, 0, "%" PRIu64, profile->events.items[0].total.samples);
-    return text_format("%*s %7s%*s ", MAX(digits, LEAST_COUNT_COLUMNS), count, share,
-                       profile->has_stacks ? 8 : 0, profile->has_stacks ? total_share : "");
+    return text_format("%*s %*s%*s ", MAX(digits, LEAST_COUNT_COLUMNS + profile_is_modelled(profile)), count,
+                       profile_is_modelled(profile) ? 14 : 7, share, profile->has_stacks ? 8 : 0,
+                       profile->has_stacks ? total_share : "");
+}
+
+/* Empty for a line without samples. */
+static char *share_of(const struct profile *profile, const struct amount *amount, bool with_interval)
+{
+    const struct profile_event *event = profile->events.items;
+    if (!amount || !amount->samples || !event_gives(event, amount))
+        return text_copy(amount && !event_gives(event, amount) ? NO_NUMBER : "");
+    char *share = text_copy(heading_percent(amount_percent(amount, &event->total)).text);
+    if (with_interval)
+        text_append(&share, " ", "%6s", heading_margin(amount, &event->total).text);
+    return share;
 }
 
 static char *write_listing_line(const struct sheet *sheet, const struct profile *profile,
                                 const struct entry *entry)
 {
-    const struct amount *whole = &profile->events.items[0].total;
-    const bool has_self = entry->self && entry->self->samples,
-               has_total = entry->total && entry->total->samples;
+    const bool has_self =
+        entry->self && entry->self->samples && event_gives(profile->events.items, entry->self);
     AUTO_FREE char *count = has_self ? text_format("%" PRIu64, entry->self->samples) : text_copy("");
-    AUTO_FREE char *margin =
-        margin_of(profile, count, has_self ? heading_percent(amount_percent(entry->self, whole)).text : "",
-                  has_total ? heading_percent(amount_percent(entry->total, whole)).text : "");
+    AUTO_FREE char *share = share_of(profile, entry->self, profile_is_modelled(profile)),
+                   *total_share = share_of(profile, entry->total, false);
+    AUTO_FREE char *margin = margin_of(profile, count, share, total_share);
     AUTO_FREE char *whole_text = width_escape(entry->text, entry->text_size);
     const char *text = whole_text + width_prefix_size(whole_text, sheet->shift);
     if (!entry->label)
@@ -108,8 +120,7 @@ void sheet_write(struct sheet *sheet, const struct profile *profile, size_t firs
     }
     const bool is_listing = sheet->kind == PLACE_SOURCE || sheet->kind == PLACE_INSTRUCTIONS;
     if (is_listing) {
-        AUTO_FREE char *titles =
-            margin_of(profile, profile_is_exact(profile) ? "count" : "samples", "%", "total %");
+        AUTO_FREE char *titles = margin_of(profile, heading_count_title(profile), "%", "total %");
         const char *event = profile->events.items[0].record.name;
         AUTO_FREE char *safe = width_escape(event, strlen(event));
         vector_push(lines, text_format("%s  of %s", titles, safe));

@@ -35,8 +35,8 @@ static void add_cause(struct table *table)
 /* Writes the keys of one change into an open object. */
 static void write_change(struct json *json, const struct change *change)
 {
-    json_real(json, "old", change->costs[SIDE_OLD], DECIMALS);
-    json_real(json, "new", change->costs[SIDE_NEW], DECIMALS);
+    json_real(json, "old", change_cost(change, SIDE_OLD), DECIMALS);
+    json_real(json, "new", change_cost(change, SIDE_NEW), DECIMALS);
     wording_json_verdict(json, change);
 }
 

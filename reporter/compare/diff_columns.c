@@ -22,24 +22,33 @@ double diff_share_growth(const struct table *table, const struct change *change,
     return old == new ? 0 : old > 0 ? 100 * (new - old) / old : INFINITY;
 }
 
+static bool lacks_number(const struct spot *spot)
+{
+    return change_at(spot)->lacks_number[spot->column->argument];
+}
+
 static struct value get_samples(const struct spot *spot)
 {
-    return value_of_count(change_at(spot)->amounts[spot->column->argument].samples);
+    return lacks_number(spot) ? column_no_number(spot)
+                              : value_of_count(change_at(spot)->amounts[spot->column->argument].samples);
 }
 
 static struct value get_weight(const struct spot *spot)
 {
-    return value_of_count(change_at(spot)->amounts[spot->column->argument].weight);
+    return lacks_number(spot) ? column_no_number(spot)
+                              : value_of_count(change_at(spot)->amounts[spot->column->argument].weight);
 }
 
 static struct value get_percent(const struct spot *spot)
 {
-    return value_of_percent(diff_share(spot->table, change_at(spot), spot->event, spot->column->argument));
+    return lacks_number(spot) ? column_no_number(spot)
+                              : value_of_percent(diff_share(spot->table, change_at(spot), spot->event,
+                                                            spot->column->argument));
 }
 
 static struct value get_cost(const struct spot *spot)
 {
-    return value_of_real(change_at(spot)->costs[spot->column->argument]);
+    return value_of_real(change_cost(change_at(spot), spot->column->argument));
 }
 
 static struct value get_growth(const struct spot *spot)
@@ -49,7 +58,8 @@ static struct value get_growth(const struct spot *spot)
 
 static struct value get_low(const struct spot *spot)
 {
-    return value_of_real(100 * (change_at(spot)->low - 1));
+    return value_of_real(change_at(spot)->verdict == VERDICT_UNKNOWN ? NAN
+                                                                     : 100 * (change_at(spot)->low - 1));
 }
 
 static struct value get_high(const struct spot *spot)
@@ -81,7 +91,8 @@ static struct value get_verdict_text(const struct spot *spot)
 static struct value get_cost_text(const struct spot *spot)
 {
     const enum event_unit unit = spot->table->profile->events.items[spot->event].record.unit;
-    return value_of_words("%s", wording_cost(unit, change_at(spot)->costs[spot->column->argument]).text);
+    return value_of_words("%s",
+                          wording_cost(unit, change_cost(change_at(spot), spot->column->argument)).text);
 }
 
 static struct value get_growth_text(const struct spot *spot)
@@ -96,6 +107,8 @@ static struct value get_interval_text(const struct spot *spot)
 
 static struct value get_last_samples(const struct spot *spot)
 {
+    if (change_at(spot)->lacks_number[SIDE_NEW])
+        return column_no_number(spot);
     return value_of_count(
         change_at(spot)->amounts[diff_is_gone(change_at(spot)) ? SIDE_OLD : SIDE_NEW].samples);
 }
@@ -107,6 +120,8 @@ static struct value get_last_percent(const struct spot *spot)
 
 static struct value get_share_growth(const struct spot *spot)
 {
+    if (change_at(spot)->verdict == VERDICT_UNKNOWN)
+        return column_no_number(spot);
     const double growth = diff_share_growth(spot->table, change_at(spot), spot->event);
     if (diff_is_gone(change_at(spot)) || isinf(growth))
         return value_of_words(isinf(growth) ? "+++" : "---");

@@ -18,5 +18,6 @@ double diff_share_growth(const struct table *table, const struct change *change,
 
 static inline bool diff_is_gone(const struct change *change)
 {
-    return change->amounts[SIDE_OLD].samples && !change->amounts[SIDE_NEW].samples;
+    return change->amounts[SIDE_OLD].samples && !change->amounts[SIDE_NEW].samples &&
+           !change->lacks_number[SIDE_NEW];
 }

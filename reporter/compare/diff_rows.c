@@ -39,8 +39,8 @@ static bool is_stray(const struct table *table, const struct change *changes)
     if (!leaves_out_by_default(table->layout) || profile_is_exact(table->profile))
         return false;
     /* Many runs, or the callers of every stray sample, would lift hundreds of rows over a fixed count. */
-    const bool goes_by_share =
-        table->comparison->noise == NOISE_PAIRS || table->comparison->cost == COST_TOTAL;
+    const bool goes_by_share = table->comparison->noise == NOISE_PAIRS ||
+                               table->comparison->cost == COST_TOTAL || profile_is_modelled(table->profile);
     const bool is_small = goes_by_share && !reaches(table, changes, STRAY_PERCENT);
     for (size_t event = 0; event < table->profile->events.count; event++)
         if (change_can_tell(&changes[event]) && !(is_small && changes[event].lacks_samples))
@@ -159,7 +159,7 @@ static bool *find_changed_branches(const struct table *table, const struct compa
     for (size_t id = tree->nodes.count; id-- > 1;) {
         const struct compared_node *node = &tree->nodes.items[id];
         for (size_t event = 0; event < table->profile->events.count; event++)
-            has_change[id] |= node->changes[event].verdict != VERDICT_SAME;
+            has_change[id] |= node->changes[event].verdict >= VERDICT_UNSURE;
         has_change[node->parent] |= has_change[id];
     }
     return has_change;

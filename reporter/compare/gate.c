@@ -57,6 +57,12 @@ static double most_growth(const struct comparison *comparison, const struct chan
 
 static void apply_limit(struct gate *gate, const char *name, const struct change *change, double percent)
 {
+    if (change->verdict == VERDICT_UNKNOWN) {
+        fail(gate, gate->options->strict ? GATE_UNDECIDED : GATE_PASSED,
+             text_format("%s has no number, so --fail-over cannot judge it. Record with prec --simulate%s",
+                         name, gate->options->strict ? "" : ". With --strict, this would fail"));
+        return;
+    }
     const double growth = comparison_growth(change), most = most_growth(gate->comparison, change);
     if (growth > percent && verdict_is_change(change->verdict)) {
         AUTO_FREE char *by = isinf(growth) ? text_copy("from nothing") : text_format("by %.4g%%", growth);

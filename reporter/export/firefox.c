@@ -379,8 +379,10 @@ static double interval_ms(const struct profile_event *event)
 
 static void write_meta(struct json *json, const struct profile *profile)
 {
-    AUTO_FREE char *product =
-        text_format("%s%s", notes_subject(profile), profile_is_sampled(profile) ? "" : " (simulated)");
+    AUTO_FREE char *product = text_format("%s%s", notes_subject(profile),
+                                          profile_is_sampled(profile) ? ""
+                                          : profile_is_exact(profile) ? " (simulated)"
+                                                                      : " (estimated)");
     json_object_begin(json, "meta");
     json_unsigned(json, "preprocessedProfileVersion", PROCESSED_VERSION);
     json_unsigned(json, "version", GECKO_VERSION);

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/quality/heading.h"
 #include "reporter/export/frame.h"
 
 #include <math.h>
@@ -47,6 +48,8 @@ static uint32_t colour_mix(uint32_t from, uint32_t to, double part)
 
 static struct quantity_text cost_text(const struct profile *profile, double weight)
 {
+    if (isnan(weight))
+        return (struct quantity_text){"no number"};
     const uint64_t whole = (uint64_t)llround(weight);
     return profile->events.items[0].record.unit == UNIT_NANOSECONDS ? quantity_time(whole)
                                                                     : quantity_grouped(whole);
@@ -56,7 +59,11 @@ static char *amount_text(const struct profile *profile, const struct amount *amo
 {
     const struct event_record *event = &profile->events.items[0].record;
     const struct quantity_text cost = cost_text(profile, (double)amount->weight);
-    if (!profile_is_sampled(profile))
+    if (!event_gives(profile->events.items, amount))
+        return text_format("no number for %s", event->name);
+    if (profile_is_modelled(profile))
+        return text_format("about %s %s, estimated", cost.text, event->name);
+    if (profile_is_exact(profile))
         return text_format("%s %s, simulated", cost.text, event->name);
     if (event->measure == MEASURE_WALL_TIME)
         return text_format("%s of elapsed time", cost.text);
@@ -65,19 +72,30 @@ static char *amount_text(const struct profile *profile, const struct amount *amo
                        event->measure == MEASURE_CPU_TIME ? "of CPU time" : event->name);
 }
 
+static char *share_text(const struct profile *profile, const struct amount *part)
+{
+    const struct profile_event *event = profile->events.items;
+    if (!event_gives(event, part))
+        return text_copy(NO_NUMBER);
+    char *text = text_format("%.2f%%", amount_percent(part, &event->total));
+    if (profile_is_modelled(profile) && part->weight)
+        text_append(&text, " ", "%s", heading_margin(part, &event->total).text);
+    return text;
+}
+
 static void describe(struct builder *builder, const struct call_node *node, struct flame_frame *frame)
 {
     const struct profile *profile = builder->profile;
-    const struct amount *whole = &profile->events.items[0].total;
     const enum frame_kind kind = frame_kind_of(profile, node->function);
     builder->has_kind[kind] |= node->depth > 0;
     frame->colour = colour_mix(kind_colours[kind][0], kind_colours[kind][1],
                                (double)(interner_hash(frame->name, strlen(frame->name)) % 64) / 63);
     AUTO_FREE char *amount = amount_text(profile, node->total);
     const bool has_image = node->function < profile->functions.count;
+    AUTO_FREE char *total = share_text(profile, node->total), *self = share_text(profile, node->self);
     frame->detail = text_format(
-        "%.2f%% (%s), self %.2f%%%s%s%s", amount_percent(node->total, whole), amount,
-        amount_percent(node->self, whole), node->inlined ? ", inlined" : "", has_image ? ", in " : "",
+        "%s (%s), self %s%s%s%s", total, amount, self, node->inlined ? ", inlined" : "",
+        has_image ? ", in " : "",
         has_image ? profile->images.items[profile->functions.items[node->function].image].name : "");
 }
 
@@ -97,7 +115,7 @@ static double relative_change(double old, double new)
  * of that moved as much, and fades where it did not. */
 static uint32_t verdict_colour(const struct change *change, double old_self, double new_self)
 {
-    if (change->verdict == VERDICT_SAME)
+    if (change->verdict < VERDICT_UNSURE)
         return COLOUR_SAME;
     const double overall = relative_change(change->costs[SIDE_OLD], change->costs[SIDE_NEW]);
     const uint32_t full = change->verdict == VERDICT_UNSURE ? COLOUR_UNSURE
@@ -116,7 +134,11 @@ static char *change_text(const struct builder *builder, double old, double new)
 static double cost_on(const struct comparison *comparison, enum comparison_side side,
                       const struct amount *amounts)
 {
-    const uint64_t weight = amounts ? amounts[comparison->events[side][0]].weight : 0;
+    const uint32_t event = comparison->events[side][0];
+    if (!event_gives(&comparison->profiles[side]->events.items[event],
+                     amounts ? &amounts[event] : &(struct amount){0}))
+        return NAN;
+    const uint64_t weight = amounts ? amounts[event].weight : 0;
     return weight ? (double)weight / comparison->exposures[side][0] : 0;
 }
 
@@ -138,7 +160,7 @@ static uint32_t describe_change(const struct builder *builder, const struct pend
         return old_id;
     }
     const struct change *change = comparison->rows.items[row].changes;
-    AUTO_FREE char *own = change_text(builder, change->costs[SIDE_OLD], change->costs[SIDE_NEW]);
+    AUTO_FREE char *own = change_text(builder, change_cost(change, SIDE_OLD), change_cost(change, SIDE_NEW));
     frame->colour = verdict_colour(change, cost_on(comparison, SIDE_OLD, old.self),
                                    cost_on(comparison, SIDE_NEW, node->self));
     frame->detail = text_format("here, with callees: %s; its own cost everywhere: %s (%s)", total, own,
@@ -211,11 +233,13 @@ static void index_old_tree(struct builder *builder)
 static void summarize_comparison(struct flame *flame, const struct builder *builder)
 {
     const struct change *total = builder->comparison->totals;
-    AUTO_FREE char *change = change_text(builder, total->costs[SIDE_OLD], total->costs[SIDE_NEW]);
+    AUTO_FREE char *change = change_text(builder, change_cost(total, SIDE_OLD), change_cost(total, SIDE_NEW));
     flame->summary = text_format("%s%s: %s (%s). Widths are the new recording's.",
                                  builder->profile->events.items[0].record.name,
-                                 profile_is_sampled(builder->profile) ? "" : ", simulated", change,
-                                 statistics_verdict_name(total->verdict));
+                                 profile_is_sampled(builder->profile) ? ""
+                                 : profile_is_exact(builder->profile) ? ", simulated"
+                                                                      : ", estimated",
+                                 change, statistics_verdict_name(total->verdict));
     vector_push(&flame->legend, (struct flame_swatch){"more", COLOUR_MORE});
     vector_push(&flame->legend, (struct flame_swatch){"less", COLOUR_LESS});
     vector_push(&flame->legend, (struct flame_swatch){"unsure", COLOUR_UNSURE});

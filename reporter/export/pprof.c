@@ -82,7 +82,7 @@ static void put_types(struct encoder *encoder)
         const char *type = alone && event->record.measure == MEASURE_CPU_TIME ? "cpu" : event->record.name;
         const char *unit = is_time ? "nanoseconds" : "count";
         AUTO_FREE char *samples = alone ? text_copy("samples") : text_format("%s_samples", type);
-        if (!profile_is_exact(profile))
+        if (profile_is_sampled(profile))
             put_value_type(encoder, PROFILE_SAMPLE_TYPE, samples, "count");
         put_value_type(encoder, PROFILE_SAMPLE_TYPE, type, unit);
         if (event != profile->events.items)
@@ -212,7 +212,7 @@ static void put_sample(struct encoder *encoder, const struct cell *cell)
     put_part(&sample, SAMPLE_LOCATIONS, &list);
 
     for (uint32_t event = 0; event < profile->events.count; event++) {
-        if (!profile_is_exact(profile))
+        if (profile_is_sampled(profile))
             buffer_varint(&list, event == context->event ? cell->amount.samples : 0);
         buffer_varint(&list, event == context->event ? cell->amount.weight : 0);
     }

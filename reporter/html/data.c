@@ -3,8 +3,11 @@
 #include "profile/quality/heading.h"
 #include "profile/sums/amounts.h"
 #include "profile/sums/derived.h"
+#include "profile/sums/interval.h"
 #include "reporter/export/notes.h"
 #include "reporter/export/tracks.h"
+
+#include <math.h>
 
 /* What one thread saw of one event: a slot for each time step with samples, and in it an entry for each
  * stack. Stacks that differ only in addresses are one. */
@@ -51,6 +54,15 @@ void data_write_amounts(struct json *json, const struct profile *profile, const 
     json_array_begin(json, samples_key);
     for (size_t event = 0; event < profile->events.count; event++)
         json_unsigned(json, NULL, amounts[event].samples);
+    json_array_end(json);
+    if (!profile_is_modelled(profile))
+        return;
+    AUTO_FREE char *margins_key = text_format("%sMargins", weights_key);
+    json_array_begin(json, margins_key);
+    vector_each(event, &profile->events) {
+        const struct amount *amount = &amounts[event - profile->events.items];
+        json_real(json, NULL, event_gives(event, amount) ? interval_margin(amount, &event->total) : NAN, 3);
+    }
     json_array_end(json);
 }
 
@@ -115,6 +127,26 @@ static void write_amounts(struct json *json, const struct series *series)
     json_array_end(json);
 }
 
+/* Most entries are from one burst, so each has only the pairs of a group and its weight. What was withheld
+ * stands as the group after the last. */
+static void write_spreads(struct json *json, const struct series *series)
+{
+    json_array_begin(json, "spreads");
+    vector_each(amount, &series->amounts) {
+        json_array_begin(json, NULL);
+        for (size_t group = 0; amount->spread && group <= BURST_GROUPS; group++) {
+            const double weight =
+                group < BURST_GROUPS ? amount->spread->groups[group] : amount->spread->withheld;
+            if (weight > 0) {
+                json_unsigned(json, NULL, group);
+                json_real(json, NULL, weight, 0);
+            }
+        }
+        json_array_end(json);
+    }
+    json_array_end(json);
+}
+
 static void write_series(struct json *json, const struct page_samples *page, size_t start, size_t end)
 {
     struct series series = {0};
@@ -132,6 +164,8 @@ static void write_series(struct json *json, const struct page_samples *page, siz
     json_array_end(json);
     data_write_ids(json, "nodes", &series.nodes);
     write_amounts(json, &series);
+    if (profile_is_modelled(page->profile))
+        write_spreads(json, &series);
     json_object_end(json);
 
     id_vector_free(&series.steps);
@@ -201,6 +235,8 @@ static void write_events(struct json *json, const struct profile *profile)
         json_bool(json, "skids", event_lands_late(&event->record));
         json_unsigned(json, "samples", event->total.samples);
         json_unsigned(json, "weight", event->total.weight);
+        if (!event_has_number(event))
+            json_bool(json, "lacksNumber", true);
         json_object_end(json);
     }
     json_array_end(json);
@@ -210,7 +246,7 @@ static void write_events(struct json *json, const struct profile *profile)
     json_array_begin(json, "ratios");
     vector_each(column, &columns) {
         /* The page divides whole weights, and does not know which CPUs they are from. */
-        if (column->is_of_some_cpus)
+        if (column->is_of_some_cpus || column->lacks_number)
             continue;
         json_object_begin(json, NULL);
         json_text(json, "title", column->title);
@@ -241,6 +277,7 @@ void data_write_description(struct json *json, const struct profile *profile)
     json_unsigned(json, "wallUs", wall_us);
     json_unsigned(json, "runs", profile->runs.count);
     json_bool(json, "simulated", !profile_is_sampled(profile));
+    json_bool(json, "estimated", profile_is_modelled(profile));
     json_bool(json, "hasStacks", profile->has_stacks);
     write_events(json, profile);
 }

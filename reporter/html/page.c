@@ -56,8 +56,8 @@ static void write_changes(struct json *json, const char *key, const struct chang
     json_array_begin(json, key);
     for (const struct change *change = changes; change < changes + count; change++) {
         json_object_begin(json, NULL);
-        json_real(json, "old", change->costs[SIDE_OLD], 3);
-        json_real(json, "new", change->costs[SIDE_NEW], 3);
+        json_real(json, "old", change_cost(change, SIDE_OLD), 3);
+        json_real(json, "new", change_cost(change, SIDE_NEW), 3);
         json_text(json, "verdict", statistics_verdict_name(change->verdict));
         json_real(json, "low", change->low, 4);
         json_real(json, "high", change->high, 4);

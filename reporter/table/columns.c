@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "profile/model/function_names.h"
-#include "profile/sums/interval.h"
+#include "profile/quality/heading.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -73,36 +73,84 @@ static const struct amount *base_at(const struct spot *spot)
     return &(own ? spot->row->base : spot->table->whole)[spot->event];
 }
 
+static const struct profile_event *event_at(const struct spot *spot)
+{
+    return &spot->table->profile->events.items[spot->event];
+}
+
+static bool has_figure(const struct spot *spot)
+{
+    return amount_at(spot) && event_gives(event_at(spot), amount_at(spot));
+}
+
+struct value column_no_number(const struct spot *spot)
+{
+    return spot->table->layout->is_text ? value_of_words(NO_NUMBER) : (struct value){0};
+}
+
+static struct value get_nothing(const struct spot *spot)
+{
+    return amount_at(spot) ? column_no_number(spot) : (struct value){0};
+}
+
 static struct value get_samples(const struct spot *spot)
 {
-    return amount_at(spot) ? value_of_count(amount_at(spot)->samples) : (struct value){0};
+    return has_figure(spot) ? value_of_count(amount_at(spot)->samples) : get_nothing(spot);
 }
 
 static struct value get_weight(const struct spot *spot)
 {
-    return amount_at(spot) ? value_of_count(amount_at(spot)->weight) : (struct value){0};
+    return has_figure(spot) ? value_of_count(amount_at(spot)->weight) : get_nothing(spot);
 }
 
 static struct value get_percent(const struct spot *spot)
 {
-    return amount_at(spot) ? value_of_percent(amount_percent(amount_at(spot), base_at(spot)))
-                           : (struct value){0};
+    return has_figure(spot) ? value_of_percent(amount_percent(amount_at(spot), base_at(spot)))
+                            : get_nothing(spot);
+}
+
+static double figure_at(const struct spot *spot, enum figure figure)
+{
+    return amount_at(spot) ? heading_figure(event_at(spot), amount_at(spot), base_at(spot), figure) : NAN;
 }
 
 static struct value get_low(const struct spot *spot)
 {
-    return value_of_real(amount_at(spot) ? interval_of_share(amount_at(spot), base_at(spot)).low : NAN);
+    return value_of_real(figure_at(spot, FIGURE_LOW));
 }
 
 static struct value get_high(const struct spot *spot)
 {
-    return value_of_real(amount_at(spot) ? interval_of_share(amount_at(spot), base_at(spot)).high : NAN);
+    return value_of_real(figure_at(spot, FIGURE_HIGH));
+}
+
+static struct value whole_number(double real)
+{
+    return real < (double)INT64_MAX ? value_of_count((uint64_t)real) : (struct value){0};
+}
+
+static struct value get_weight_low(const struct spot *spot)
+{
+    return whole_number(figure_at(spot, FIGURE_WEIGHT_LOW));
+}
+
+static struct value get_weight_high(const struct spot *spot)
+{
+    return whole_number(figure_at(spot, FIGURE_WEIGHT_HIGH));
 }
 
 static struct value get_interval(const struct spot *spot)
 {
-    const struct interval interval = interval_of_share(amount_at(spot), base_at(spot));
-    return value_of_words("%.2f-%.2f", interval.low, interval.high);
+    return has_figure(spot)
+               ? value_of_words("%.2f-%.2f", figure_at(spot, FIGURE_LOW), figure_at(spot, FIGURE_HIGH))
+               : get_nothing(spot);
+}
+
+static struct value get_margin(const struct spot *spot)
+{
+    return has_figure(spot) && amount_at(spot)->weight
+               ? value_of_words("%s", heading_margin(amount_at(spot), base_at(spot)).text)
+               : (struct value){0};
 }
 
 static struct value get_derived(const struct spot *spot)
@@ -115,15 +163,16 @@ static struct value get_derived(const struct spot *spot)
 
 const char *columns_count_title(const struct table *table)
 {
-    return profile_is_exact(table->profile) ? "count" : "samples";
+    return heading_count_title(table->profile);
 }
 
-static void add_data_amounts(struct table *table, size_t field, const char *const keys[5])
+static void add_data_amounts(struct table *table, size_t field, const char *prefix)
 {
-    struct value (*const getters[])(const struct spot *) = {get_samples, get_weight, get_percent, get_low,
-                                                            get_high};
-    for (size_t i = 0; i < (profile_is_exact(table->profile) ? 3 : 5); i++)
-        EVENT_COLUMN(table, .key = keys[i], .get = getters[i], .argument = field);
+    struct value (*const getters[FIGURE_COUNT])(const struct spot *) = {
+        get_samples, get_weight, get_percent, get_low, get_high, get_weight_low, get_weight_high};
+    for (size_t i = 0; i < heading_figure_count(table->profile); i++)
+        EVENT_COLUMN(table, .key = table_keep(table, text_format("%s%s", prefix, figure_keys[i])),
+                     .get = getters[i], .argument = field);
 }
 
 static void add_text_amounts(struct table *table, size_t field)
@@ -131,12 +180,16 @@ static void add_text_amounts(struct table *table, size_t field)
     const bool accumulated =
         table->layout->accumulated && table->nesting != NEST_CALLS && field == offsetof(struct row, self);
     const bool is_total = field == offsetof(struct row, total);
-    EVENT_COLUMN(table, is_total ? "total" : columns_count_title(table), .width = 9, .get = get_samples,
-                 .argument = field);
+    EVENT_COLUMN(table,
+                 is_total ? (profile_is_modelled(table->profile) ? "est. total" : "total")
+                          : columns_count_title(table),
+                 .width = 9, .get = get_samples, .argument = field);
     if (accumulated)
-        EVENT_COLUMN(table, profile_is_exact(table->profile) ? "cum. count" : "cum. samples",
+        EVENT_COLUMN(table, table_keep(table, text_format("cum. %s", columns_count_title(table))),
                      "running_samples", .width = 14, FIELD(get_samples, running));
     EVENT_COLUMN(table, "%", .width = table->boxed ? 7 : 9, .get = get_percent, .argument = field);
+    if (profile_is_modelled(table->profile) && !table->layout->intervals)
+        EVENT_COLUMN(table, "+-", .width = 7, .get = get_margin, .argument = field);
     if (accumulated)
         EVENT_COLUMN(table, "cum. %", "running_percent", .width = 11, FIELD(get_percent, running));
     if (table->layout->intervals && !profile_is_exact(table->profile))
@@ -145,12 +198,9 @@ static void add_text_amounts(struct table *table, size_t field)
 
 void columns_add_amounts(struct table *table, enum total_columns total)
 {
-    static const char *const own_keys[] = {"samples", "weight", "percent", "low", "high"};
-    static const char *const total_keys[] = {"total_samples", "total_weight", "total_percent", "total_low",
-                                             "total_high"};
-    add_data_amounts(table, offsetof(struct row, self), own_keys);
+    add_data_amounts(table, offsetof(struct row, self), "");
     if (total != TOTAL_NONE)
-        add_data_amounts(table, offsetof(struct row, total), total_keys);
+        add_data_amounts(table, offsetof(struct row, total), "total_");
     add_text_amounts(table, total == TOTAL_FIRST ? offsetof(struct row, total) : offsetof(struct row, self));
     if (total == TOTAL_AFTER)
         EVENT_COLUMN(table, "total %", .width = 9, FIELD(get_percent, total));

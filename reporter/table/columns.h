@@ -13,6 +13,8 @@
 #define FIELD(getter, field) .get = (getter), .argument = offsetof(struct row, field)
 struct value column_text(const struct spot *spot); /* const char *, or NULL */
 struct value column_id(const struct spot *spot);   /* uint32_t, or NO_ID */
+/* What stands for an estimate that has no number. */
+struct value column_no_number(const struct spot *spot);
 
 struct value value_of_count(uint64_t count);
 struct value value_of_percent(double percent);
@@ -23,7 +25,7 @@ struct value value_of_text(const char *text);
 /* Our own words, for a column that only text has. */
 PRINTF_LIKE(1) struct value value_of_words(const char *format, ...);
 
-/* "samples", or "count" where nothing was sampled. */
+/* As heading_count_title. */
 const char *columns_count_title(const struct table *table);
 
 enum total_columns {

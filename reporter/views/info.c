@@ -1,5 +1,6 @@
 /* What was recorded, where, and how good it is: --info. Each row is one fact of one section. */
 #include "base/text.h"
+#include "profile/quality/heading.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/local_time.h"
 #include "reporter/views/views.h"
@@ -94,6 +95,10 @@ static void add_run(struct table *table, const struct profile_run *run)
         add_fact(table, section, "samples", "%" PRIu64 " written, %" PRIu64 " in the file, %" PRIu64 " lost",
                  status->samples, run->samples_read, status->lost_samples);
     }
+    if (run->bursts.count)
+        add_fact(table, section, "bursts", "%zu", run->bursts.count);
+    if (run->has_data)
+        add_fact(table, section, "data", "recorded, for --by data");
     if (status->throttles)
         add_fact(table, section, "throttled", "%" PRIu64 " time%s", status->throttles,
                  text_plural(status->throttles));
@@ -106,7 +111,12 @@ static void add_event(struct table *table, const char *section, const struct pro
     static const char *const modes[] = {"", ", user mode", ", kernel mode", ", user and kernel mode"};
     const struct event_record *record = &event->record;
     const char *mode = modes[!!(record->flags & EVENT_USER) + 2 * !!(record->flags & EVENT_KERNEL)];
-    if (record->method != METHOD_SAMPLED) {
+    if (record->method == METHOD_MODELLED) {
+        AUTO_FREE char *estimate = heading_estimate(event);
+        add_fact(table, section, record->name, "%s", estimate);
+        return;
+    }
+    if (record->method == METHOD_EXACT) {
         add_fact(table, section, record->name, "%" PRIu64 " simulated", event->total.weight);
         return;
     }

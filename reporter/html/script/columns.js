@@ -51,7 +51,7 @@ const NAME_COLUMNS = [
  * @param {(value: number) => string} text
  * @returns {Column}
  */
-export function numberColumn(title, key, text) {
+function numberColumn(title, key, text) {
     return { title, key, fill: (row, cell) => cell.append(text(key(row))) };
 }
 
@@ -60,18 +60,33 @@ export function numberColumn(title, key, text) {
  * @param {string} help
  * @param {(row: Row) => number} key
  * @param {number} whole
+ * @param {(row: Row) => Margin} margin
  * @returns {Column}
  */
-export function shareColumn(title, help, key, whole, prefix = "") {
+export function shareColumn(title, help, key, whole, margin, prefix = "") {
     return {
         title,
         help,
         className: "share",
         key,
         fill(row, cell) {
-            cell.append(prefix + percentText(key(row), whole));
-            cell.style.setProperty("--part", `${(100 * key(row)) / whole}%`);
+            cell.append(prefix + percentText(key(row), whole, margin(row)));
+            if (margin(row) !== null) cell.style.setProperty("--part", `${(100 * key(row)) / whole}%`);
         },
+    };
+}
+
+/**
+ * @param {Recording} recording
+ * @param {(row: Row) => number} key
+ * @param {(row: Row) => Margin} margin
+ * @returns {Column}
+ */
+export function countColumn(recording, key, margin) {
+    return {
+        title: recording.estimated ? "Estimate" : recording.simulated ? "Count" : "Samples",
+        key,
+        fill: (row, cell) => cell.append(margin(row) === null ? "" : countText(key(row))),
     };
 }
 
@@ -81,34 +96,37 @@ function ratioColumns(model) {
     return recording.ratios
         .filter(({ numerator, denominator }) => numerator === eventId || denominator === eventId)
         .map(({ title, numerator, denominator, factor }) => {
-            const [above, below] = [numerator, denominator].map(
-                (event) => model.slice(0, event).functionSelf,
-            );
-            const ratio = (/** @type {Row} */ { id }) => (below[id] ? (factor * above[id]) / below[id] : -1);
+            const slices = [numerator, denominator].map((event) => model.slice(0, event));
+            const [above, below] = slices.map((slice) => slice.functionSelf);
+            const hasNumbers = (/** @type {number} */ id) =>
+                slices.every((slice) => slice.margin(slice.spreads.functionSelf.at(id)) !== null);
+            const ratio = (/** @type {Row} */ { id }) =>
+                below[id] && hasNumbers(id) ? (factor * above[id]) / below[id] : -1;
             return numberColumn(title, ratio, (value) => (value < 0 ? "" : value.toFixed(2)));
         });
 }
 
 /** @param {Model} model @returns {Sheet} */
 export function profileSheet(model) {
-    const { recording, event } = model;
+    const { recording } = model;
     const slice = model.slice();
     const { functionSelf, functionTotal, functionSamples } = slice;
     const rows = recording.functions
         .map((known, id) => ({ side: 0, id, function: known }))
         .filter((row) => functionTotal[row.id] && row.function.image)
         .sort((a, b) => functionSelf[b.id] - functionSelf[a.id] || functionTotal[b.id] - functionTotal[a.id]);
+    const selfMargin = (/** @type {Row} */ row) => slice.margin(slice.spreads.functionSelf.at(row.id));
     const columns = [
-        shareColumn("Self", "In the function itself", (row) => functionSelf[row.id], slice.weight),
+        shareColumn(
+            "Self",
+            "In the function itself",
+            (row) => functionSelf[row.id],
+            slice.weight,
+            selfMargin,
+        ),
     ];
     if (recording.simulated) {
-        columns.push(
-            numberColumn(
-                "Count",
-                (row) => functionSelf[row.id],
-                (weight) => costText(event, weight),
-            ),
-        );
+        columns.push(countColumn(recording, (row) => functionSelf[row.id], selfMargin));
     } else {
         const interval = (/** @type {number} */ weight) =>
             slice
@@ -130,6 +148,7 @@ export function profileSheet(model) {
                 "With what it calls; recursion counts once",
                 (row) => functionTotal[row.id],
                 slice.weight,
+                (row) => slice.margin(slice.spreads.functionTotal.at(row.id)),
                 slice.hasExactTotals ? "" : "≥",
             ),
         );
@@ -140,7 +159,7 @@ export function profileSheet(model) {
 
 /** @param {Change} change */
 function certainty({ verdict }) {
-    return { same: 0, unsure: 1, more: 2, less: 2, new: 2, gone: 2 }[verdict];
+    return { same: 0, unknown: 0, unsure: 1, more: 2, less: 2, new: 2, gone: 2 }[verdict];
 }
 
 /** @param {(row: Row) => Change} change @returns {Column} */
@@ -153,12 +172,23 @@ function intervalColumn(change) {
     };
 }
 
+/** @param {string} title @param {RecordedEvent} event @param {(row: Row) => number | null} cost @returns {Column} */
+function costColumn(title, event, cost) {
+    return {
+        title,
+        key: (row) => cost(row) ?? -1,
+        fill: (row, cell) => cell.append(costText(event, cost(row))),
+    };
+}
+
 /** @param {Model} model @param {Comparison} comparison @returns {Sheet} */
 export function comparisonSheet(model, comparison) {
     const { event, chosen } = model;
     const change = (/** @type {Row} */ row) => comparison.rows[model.rowOf(row.side, row.id)][chosen.event];
-    const growth = (/** @type {Row} */ row) => change(row).new - change(row).old;
-    const cost = (/** @type {number} */ weight) => costText(event, weight);
+    const growth = (/** @type {Row} */ row) =>
+        change(row).verdict === "unknown" ? 0 : (change(row).new ?? 0) - (change(row).old ?? 0);
+    const growthWords = (/** @type {number} */ weight) =>
+        weight ? `${weight > 0 ? "+" : "−"}${costText(event, Math.abs(weight))}` : "0";
     const rows = comparison.rows
         .flatMap((changes, index) => {
             const side = model.rowFunctions[chosen.side].has(index) ? chosen.side : 1 - chosen.side;
@@ -184,14 +214,17 @@ export function comparisonSheet(model, comparison) {
                     ),
                 ),
         },
-        numberColumn("Old", (row) => change(row).old, cost),
-        numberColumn("New", (row) => change(row).new, cost),
-        numberColumn("Change", growth, (weight) =>
-            weight ? `${weight > 0 ? "+" : "−"}${cost(Math.abs(weight))}` : "0",
-        ),
+        costColumn("Old", event, (row) => change(row).old),
+        costColumn("New", event, (row) => change(row).new),
+        {
+            title: "Change",
+            key: growth,
+            fill: (row, cell) =>
+                cell.append(change(row).verdict === "unknown" ? "" : growthWords(growth(row))),
+        },
         {
             title: "Relative",
-            key: (row) => Math.min(growth(row) / change(row).old, Number.MAX_VALUE),
+            key: (row) => Math.min(growth(row) / (change(row).old ?? 1), Number.MAX_VALUE),
             fill: (row, cell) => cell.append(growthText(change(row))),
         },
     ];

@@ -191,7 +191,11 @@ export class Flame {
             const weight = slice.ended.reduce((sum, self, node) => sum + self * marks[node], 0);
             hint = `Matched: ${percentText(weight, slice.weight)}`;
         }
-        byId("flame-hint").textContent = slice.weight ? hint : "No samples here";
+        byId("flame-hint").textContent = slice.weight
+            ? hint
+            : model.event.lacksNumber
+              ? "No number for this event"
+              : "No samples here";
         const { focus } = model.chosen;
         byId("unfocus").hidden = focus === null;
         if (focus !== null) {

@@ -3,7 +3,7 @@
 import { clamp } from "./dom.js";
 import { Frame } from "./frames.js";
 import { blend, functionColour, kindColour, themed } from "./palette.js";
-import { costText, counted, percentText } from "./wording.js";
+import { costText, counted, NO_NUMBER, percentText } from "./wording.js";
 /** @import { Model } from "./model.js" */
 
 /** Colours frames by their kind of code. */
@@ -22,12 +22,20 @@ export class PlainStyle {
     describe(frame) {
         const { event, recording } = this.model;
         const cost = `${costText(event, frame.weight)} ${event.isWall ? "of elapsed time" : event.isTime ? "of CPU time" : event.name}`;
-        const basis = recording.simulated ? "simulated" : counted(frame.samples, "sample");
+        const { slice, margin } = frame;
+        if (margin === null) return [NO_NUMBER];
+        const basis = recording.estimated
+            ? "estimated"
+            : recording.simulated
+              ? "simulated"
+              : counted(frame.samples, "sample");
         const lines = [
-            `${percentText(frame.weight, frame.slice.weight)}: ${cost}${event.isWall ? "" : `, ${basis}`}`,
+            `${percentText(frame.weight, slice.weight, margin)}: ${cost}${event.isWall ? "" : `, ${basis}`}`,
         ];
         if (!frame.inverted && frame.parent)
-            lines.push(`${percentText(frame.own, frame.slice.weight)} in itself`);
+            lines.push(
+                `${percentText(frame.own, slice.weight, slice.margin(slice.spreads.self.at(frame.node)))} in itself`,
+            );
         return lines;
     }
 
@@ -43,8 +51,9 @@ export class PlainStyle {
     }
 }
 
-/** @param {{ old: number, new: number }} costs */
+/** @param {Pick<Change, "old" | "new">} costs */
 function relativeChange(costs) {
+    if (costs.old === null || costs.new === null) return 0;
     return costs.old === costs.new ? 0 : (costs.new - costs.old) / Math.max(costs.old, costs.new);
 }
 
@@ -75,7 +84,13 @@ export class ChangeStyle {
     /** @param {Frame} frame @param {"own" | "weight"} measure */
     costs(frame, measure) {
         const [old, latest] = this.comparison.sides.map(({ exposures }, side) => {
-            const weight = (side === this.side ? frame : this.twin(frame))?.[measure];
+            const own = side === this.side ? frame : this.twin(frame);
+            if (
+                own?.margin === null ||
+                this.model.recordings[side].events[this.model.eventIdOn(side)].lacksNumber
+            )
+                return null;
+            const weight = own?.[measure];
             return weight ? weight / exposures[this.model.chosen.event] : 0;
         });
         return { old, new: latest };
@@ -93,7 +108,7 @@ export class ChangeStyle {
      */
     colour(frame) {
         const change = this.change(frame);
-        if (!change || change.verdict === "same") return themed("same");
+        if (!change || change.verdict === "same" || change.verdict === "unknown") return themed("same");
         const overall = relativeChange(change);
         const direction = overall > 0 ? "more" : "less";
         const strength = clamp(relativeChange(this.costs(frame, "own")) / overall, 0, 1);
@@ -103,7 +118,7 @@ export class ChangeStyle {
     /** @param {Frame} frame */
     describe(frame) {
         const { event, recording } = this.model;
-        const text = (/** @type {{ old: number, new: number }} */ costs) =>
+        const text = (/** @type {Pick<Change, "old" | "new">} */ costs) =>
             `${costText(event, costs.old)} → ${costText(event, costs.new)} per ${this.comparison.perSecond ? "second" : "run"}`;
         const change = this.change(frame);
         const lines = [`This frame: ${text(this.costs(frame, "weight"))}`];

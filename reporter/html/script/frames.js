@@ -1,5 +1,6 @@
 // The frames of a flame graph, in either direction. A frame finds those beneath it only when asked.
 
+import { Spreads } from "./spreads.js";
 /** @import { Slice } from "./samples.js" */
 
 export class Frame {
@@ -15,12 +16,18 @@ export class Frame {
         this.depth = parent ? parent.depth + 1 : 0;
         this.weight = inverted && parent ? 0 : slice.total[node];
         this.samples = inverted && parent ? 0 : slice.totalSamples[node];
+        /** For an estimate in an inverted graph, the spread of its weight. */
+        this.spreads = slice.recording.estimated && inverted && parent ? new Spreads(1) : null;
         /** The function whose own cost this frame has a part of. @type {number} */
         this.owner = inverted && parent?.parent ? parent.owner : this.function;
         /** Inverted, pairs of nodes: where a stack ends, and how far up it this frame is. @type {number[]} */
         this.stacks = [];
         /** @type {Frame[] | null} */
         this.found = null;
+    }
+
+    get margin() {
+        return this.slice.margin(this.spreads?.at(0) ?? this.slice.spreads.total.at(this.node));
     }
 
     /** That part of the owner's cost. */
@@ -54,6 +61,7 @@ export class Frame {
             if (!frame) frames.set(tree.functions[node], (frame = new Frame(this.slice, true, this, node)));
             frame.weight += self[end];
             frame.samples += selfSamples[end];
+            frame.spreads?.add(0, this.slice.spreads.self.at(end));
             frame.inlined &&= (recording.frames[node] & 1) === 1;
             frame.stacks.push(end, node);
         };

@@ -1,8 +1,8 @@
 // The rows and columns of the table of the hottest lines.
 
-import { numberColumn, shareColumn } from "./columns.js";
+import { countColumn, shareColumn } from "./columns.js";
 import { clippedName } from "./dom.js";
-import { baseName, countText } from "./wording.js";
+import { baseName } from "./wording.js";
 /** @import { Column, Row, Sheet } from "./columns.js" */
 /** @import { Model } from "./model.js" */
 
@@ -28,14 +28,11 @@ export function lineSheet(model) {
         `${baseName(recording.files[lineOf(row).file].path)}:${lineOf(row).at}`;
     const text = (/** @type {Row} */ row) =>
         recording.files[lineOf(row).file].lines[lineOf(row).at]?.trim() ?? "";
+    const margin = (/** @type {Row} */ row) => lineOf(row).selfMargins?.[eventId];
     /** @type {Column[]} */
     const columns = [
-        shareColumn("Self", "In the line itself", (row) => lineOf(row).self[eventId], event.weight),
-        numberColumn(
-            recording.simulated ? "Count" : "Samples",
-            (row) => lineOf(row).selfSamples[eventId],
-            countText,
-        ),
+        shareColumn("Self", "In the line itself", (row) => lineOf(row).self[eventId], event.weight, margin),
+        countColumn(recording, (row) => lineOf(row).selfSamples[eventId], margin),
         {
             title: "Line",
             className: "image",

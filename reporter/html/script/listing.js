@@ -46,11 +46,12 @@ export function scaleOf(counts, model) {
  * @param {number} weight
  * @param {number} samples
  * @param {number} whole
+ * @param {Margin} margin
  */
-function amountCells(weight, samples, whole) {
+function amountCells(weight, samples, whole, margin) {
     return [
-        element("td", "count", weight ? percentText(weight, whole) : ""),
-        element("td", "samples", weight ? countText(samples) : ""),
+        element("td", "count", weight || margin === null ? percentText(weight, whole, margin) : ""),
+        element("td", "samples", weight && margin !== null ? countText(samples) : ""),
     ];
 }
 
@@ -59,8 +60,20 @@ function codeRow({ place, text, keyword, className = "", count, line }, { event,
     const row = element(
         "tr",
         className,
-        ...amountCells(count?.self[event] ?? 0, count?.selfSamples[event] ?? 0, whole),
-        ...(showsTotal ? amountCells(count?.total[event] ?? 0, count?.totalSamples[event] ?? 0, whole) : []),
+        ...amountCells(
+            count?.self[event] ?? 0,
+            count?.selfSamples[event] ?? 0,
+            whole,
+            count?.selfMargins?.[event],
+        ),
+        ...(showsTotal
+            ? amountCells(
+                  count?.total[event] ?? 0,
+                  count?.totalSamples[event] ?? 0,
+                  whole,
+                  count?.totalMargins?.[event],
+              )
+            : []),
         element("td", "place", place),
         element("td", "text", keyword ? element("b", "", keyword) : "", text),
     );

@@ -21,8 +21,9 @@ function startPage(model) {
     if (model.comparison && first && model.chosen.function === null)
         model.choose({ side: first.side, function: first.id });
 
-    // A verdict is about whole runs, and a simulation has no clock.
-    const hasTime = !model.comparison && !model.recording.simulated && model.recording.series.length > 0;
+    // A verdict is about whole runs, and an exact simulation has no clock.
+    const { simulated, estimated, series } = model.recording;
+    const hasTime = !model.comparison && (!simulated || estimated) && series.length > 0;
     byId("timeline").hidden = !hasTime;
     if (hasTime) {
         new Timeline(model);

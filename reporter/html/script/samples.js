@@ -1,5 +1,7 @@
 // Sums a recording's samples over a selection, by node of the call tree and by function.
 
+import { spreadMargin, Spreads, wilsonInterval } from "./spreads.js";
+
 /**
  * @typedef {object} SampleFilter
  * @property {number} event
@@ -88,6 +90,14 @@ export class Slice {
         this.self = new Float64Array(tree.size);
         this.selfSamples = new Float64Array(tree.size);
         this.squares = 0;
+        const spreads = (/** @type {number} */ rows) => new Spreads(recording.estimated ? rows : 0);
+        /** For estimates, by node and by function. */
+        this.spreads = {
+            self: spreads(tree.size),
+            total: spreads(tree.size),
+            functionSelf: spreads(recording.functions.length),
+            functionTotal: spreads(recording.functions.length),
+        };
         const takes = takenNodes(recording, tree, filter);
         for (const series of recording.series) {
             if (series.event === filter.event && (filter.takesTrack?.(series.track) ?? true))
@@ -107,6 +117,7 @@ export class Slice {
             this.functionSamples[id] += this.selfSamples[node];
             if (tree.outermost[node]) this.functionTotal[id] += this.total[node];
         }
+        if (recording.estimated) this.sumSpreads();
         this.weight = this.total[0];
         this.samples = this.totalSamples[0];
         /** A thinned tree lacks some callers, so the totals that follow from it are lower bounds. */
@@ -134,9 +145,26 @@ export class Slice {
                 this.ended[node] += weight;
                 this.self[charged] += weight;
                 this.selfSamples[charged] += series.samples[entry];
+                if (series.spreads) this.spreads.self.addPairs(charged, series.spreads[entry]);
             }
             if (taken) this.squares += (series.squares[slot] * taken) / all;
         });
+    }
+
+    sumSpreads() {
+        const { tree } = this;
+        const { self, total, functionSelf, functionTotal } = this.spreads;
+        total.weights.set(self.weights);
+        for (let node = tree.size - 1; node > 0; node--) {
+            total.add(tree.parents[node], total.at(node));
+            functionSelf.add(tree.functions[node], self.at(node));
+            if (tree.outermost[node]) functionTotal.add(tree.functions[node], total.at(node));
+        }
+    }
+
+    /** @param {Float64Array} spread @returns {Margin} */
+    margin(spread) {
+        return this.recording.estimated ? spreadMargin(spread, this.spreads.total.at(0)) : undefined;
     }
 
     /**
@@ -160,12 +188,6 @@ export class Slice {
      * @param {number} weight
      */
     interval(weight) {
-        const z = 1.959964;
-        const samples = this.weight ** 2 / this.squares;
-        const share = weight / this.weight;
-        const centre = share + z ** 2 / (2 * samples);
-        const reach = z * Math.sqrt((share * (1 - share)) / samples + z ** 2 / (4 * samples ** 2));
-        const scale = 100 / (1 + z ** 2 / samples);
-        return [Math.max(0, (centre - reach) * scale), Math.min(100, (centre + reach) * scale)];
+        return wilsonInterval(weight / this.weight, (1.959964 ** 2 * this.squares) / this.weight ** 2);
     }
 }

@@ -23,11 +23,11 @@ function recordingFacts({ recording, event }) {
     const facts = [
         [
             event.isWall ? "Elapsed time of threads" : event.isTime ? "CPU time sampled" : event.name,
-            costText(event, event.weight),
+            costText(event, event.lacksNumber ? null : event.weight),
         ],
     ];
     if (recording.simulated) {
-        facts.push(["Counts", "simulated", "unsure"]);
+        facts.push(["Counts", recording.estimated ? "estimated" : "simulated", "unsure"]);
     } else {
         if (!event.isWall) facts.push(["Samples", countText(event.samples)]);
         facts.push(["Elapsed", timeText(recording.wallUs * 1000)]);
@@ -60,7 +60,9 @@ function showFacts(model) {
     const facts = model.comparison ? comparisonFacts(model, model.comparison) : recordingFacts(model);
     byId("subject").textContent = byId("subject").title = model.recording.subject;
     const isOfEvent = (/** @type {string} */ line) =>
-        !line.startsWith("Counted ") || line.startsWith(`Counted ${model.event.name} `);
+        ["Counted", "Estimated"].every(
+            (verb) => !line.startsWith(`${verb} `) || line.startsWith(`${verb} ${model.event.name} `),
+        );
     byId("heading").replaceChildren(
         ...model.recording.heading.filter(isOfEvent).map((line) => element("div", "", line)),
     );

@@ -14,6 +14,7 @@ interface Recording extends Code {
     wallUs: number;
     runs: number;
     simulated: boolean;
+    estimated: boolean; // simulated in bursts
     hasStacks: boolean;
     events: RecordedEvent[];
     ratios: { title: string; numerator: number; denominator: number; factor: number }[];
@@ -36,7 +37,11 @@ interface RecordedEvent {
     skids: boolean;
     samples: number;
     weight: number;
+    lacksNumber?: boolean;
 }
+
+// For an estimate, the points by which its share may be off, or null if it has no number.
+type Margin = number | null | undefined;
 
 interface RecordedFunction {
     name: string;
@@ -59,6 +64,7 @@ interface Series {
     nodes: number[]; // by entry
     samples: number[]; // by entry
     weights: number[] | number; // by entry, or the weight of every single sample
+    spreads?: number[][]; // by entry, for estimates: pairs of a group of bursts and its weight
 }
 
 interface Code {
@@ -80,10 +86,12 @@ interface Count {
     total: number[];
     selfSamples: number[];
     totalSamples: number[];
+    selfMargins?: Margin[];
+    totalMargins?: Margin[];
 }
 
 // A line with what is charged to it.
-interface OwnLine extends Pick<Count, "at" | "self" | "selfSamples"> {
+interface OwnLine extends Pick<Count, "at" | "self" | "selfSamples" | "selfMargins"> {
     function: number;
     file: number;
 }
@@ -112,14 +120,14 @@ interface Listing {
     counts: Count[];
 }
 
-// Costs are weights per run, or per second.
+// Costs are weights per run, or per second, and null for an estimate that has no number.
 interface Change {
-    old: number;
-    new: number;
+    old: number | null;
+    new: number | null;
     low: number | null; // the interval of new / old
     high: number | null;
     lacksSamples?: boolean;
-    verdict: "same" | "unsure" | "more" | "less" | "new" | "gone";
+    verdict: "same" | "unknown" | "unsure" | "more" | "less" | "new" | "gone";
 }
 
 // Events are in the new recording's order.

@@ -1,5 +1,7 @@
 // Numbers and names as people read them.
 
+export const NO_NUMBER = "no\u00a0number";
+
 const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 /** @type {[number, string][]} */
@@ -36,8 +38,9 @@ export function momentText(us, stepUs) {
     return `${(us / 1e6).toFixed(Math.max(0, Math.ceil(6 - Math.log10(stepUs) - 1e-9)))} s`;
 }
 
-/** @param {RecordedEvent} event @param {number} weight */
+/** @param {RecordedEvent} event @param {number | null} weight */
 export function costText(event, weight) {
+    if (weight === null) return NO_NUMBER;
     return event.isTime ? timeText(weight) : countText(weight);
 }
 
@@ -45,10 +48,13 @@ export function costText(event, weight) {
  * What is there never reads as nothing.
  * @param {number} part
  * @param {number} whole
+ * @param {Margin} [margin]
  */
-export function percentText(part, whole) {
+export function percentText(part, whole, margin) {
+    if (margin === null) return NO_NUMBER;
     const percent = whole ? (100 * part) / whole : 0;
-    return percent > 0 && percent < 0.005 ? "<0.01%" : `${percent.toFixed(2)}%`;
+    const text = percent > 0 && percent < 0.005 ? "<0.01%" : `${percent.toFixed(2)}%`;
+    return margin === undefined || !part ? text : `${text}\u00a0±${margin.toFixed(margin < 0.995 ? 2 : 1)}`;
 }
 
 /** @param {string} path */
@@ -72,8 +78,9 @@ export function intervalText({ low, high }) {
     return [low, high].map((ratio) => growthText({ old: 1, new: ratio })).join(" to ");
 }
 
-/** @param {{ old: number, new: number }} change */
+/** @param {Pick<Change, "old" | "new">} change */
 export function growthText(change) {
+    if (change.old === null || change.new === null) return "";
     if (change.old === change.new) return "0%";
     if (!change.old) return "";
     return `${change.new > change.old ? "+" : "−"}${Math.abs(100 * (change.new / change.old - 1)).toFixed(1)}%`;
