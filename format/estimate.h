@@ -1,7 +1,16 @@
-/* When the bursts of a modelled run give a number for an event. Reports and pcount follow the one rule. */
+/* When the bursts of a modelled run give a number for an event, and how far it may be off. Reports and pcount
+ * follow the same rules. */
 #pragma once
 
 #include "format/records.h"
+
+/* Bursts are dealt in turn into this many groups, each of which is a small recording of the whole run. It is
+ * prime, so that threads or phases which take turns do not each get groups of their own. */
+#define BURST_GROUPS 31
+
+struct interval {
+    double low, high;
+};
 
 /* What was withheld is at best an upper bound, so it matters only where it is large beside what is known. */
 static inline bool estimate_lacks_weight(double known_weight, double withheld_weight)
@@ -29,6 +38,21 @@ static inline bool estimate_lacks_time(const double gap_ns[BURST_GAP_COUNT])
 {
     return gap_ns[BURST_GAP_NONE] <= 0 || 3 * estimate_blind_ns(gap_ns) > estimate_all_ns(gap_ns);
 }
+
+/* How many groups have a size above 0. */
+uint32_t estimate_groups(const double sizes[BURST_GROUPS]);
+/* The two-sided 95% point of Student's t, for the mean of this many groups, which is at least 2. */
+double estimate_student(uint32_t groups);
+/* The variance of the sum of the weights, if each is expected to follow its group's size. INFINITY with fewer
+ * than two groups. */
+double estimate_variance(const double weights[BURST_GROUPS], const double sizes[BURST_GROUPS]);
+/* How many times larger an estimate might be with the parts of the run that gave no number. At least 1. */
+double estimate_missing_factor(double known_weight, double withheld_weight,
+                               const double gap_ns[BURST_GAP_COUNT]);
+/* The 95% interval of the sum of the weights, whose upper end allows for those parts. group_ns is the CPU
+ * time of the bursts that gave a number. It is 0 to INFINITY where nothing can be said. */
+struct interval estimate_interval(const double weights[BURST_GROUPS], double withheld_weight,
+                                  const double group_ns[BURST_GROUPS], const double gap_ns[BURST_GAP_COUNT]);
 
 /* Why there is no number, as words that follow "because". */
 const char *estimate_gap_reason(enum burst_gap gap);

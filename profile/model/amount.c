@@ -1,7 +1,6 @@
 #include "profile/model/amount.h"
 
 #include "base/memory.h"
-#include "format/estimate.h"
 
 #include <stdatomic.h>
 

@@ -2,13 +2,7 @@
  * that a view makes has an interval. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* Bursts are dealt in turn into this many groups, each of which is a small recording of the whole run. It is
- * prime, so that threads or phases which take turns do not each get groups of their own. */
-#define BURST_GROUPS 31
+#include "format/estimate.h"
 
 /* For an exact or modelled event, samples and weight are both the count. Elapsed time is measured and not
  * sampled, and its samples are the milliseconds that its weight amounts to. */

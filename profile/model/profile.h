@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/interner.h"
-#include "format/estimate.h"
 #include "format/waits.h"
 #include "profile/model/amount.h"
 #include "profile/model/request.h"

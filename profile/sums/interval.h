@@ -3,10 +3,6 @@
 
 #include "profile/model/profile.h"
 
-struct interval {
-    double low, high;
-};
-
 /* How many samples of equal weight would tell as much (Kish). */
 double interval_effective_samples(const struct amount *amount);
 
@@ -16,13 +12,10 @@ struct interval interval_of_share(const struct amount *part, const struct amount
 /* The distance from the share to the farther end of that interval, in percentage points. */
 double interval_margin(const struct amount *part, const struct amount *whole);
 
-/* The rest is for estimates. */
-
-/* How many groups have a burst that gives a number. */
+/* The rest is for estimates. These three are as their namesakes in estimate.h. */
 uint32_t interval_groups(const struct coverage *coverage);
-/* The variance of the estimate over its square, from the spread between the groups. INFINITY if unknown. */
-double interval_relative_variance(const struct amount *amount, const struct coverage *coverage);
-/* How many times larger the estimate might be with the parts of the run that gave no number. At least 1. */
 double interval_missing_factor(const struct amount *amount, const struct coverage *coverage);
-/* The 95% interval of the weight. Its upper end allows for those parts. */
 struct interval interval_of_estimate(const struct amount *amount, const struct coverage *coverage);
+
+/* The variance of the estimate over its square. INFINITY if unknown. */
+double interval_relative_variance(const struct amount *amount, const struct coverage *coverage);

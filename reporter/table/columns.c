@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "profile/model/function_names.h"
-#include "profile/quality/heading.h"
 
 #include <ctype.h>
 #include <inttypes.h>

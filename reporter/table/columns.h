@@ -1,6 +1,7 @@
 /* The columns that several views share, and helpers for a view to define its own. */
 #pragma once
 
+#include "profile/quality/heading.h"
 #include "reporter/table/table.h"
 
 #define INDENT_OF_LEVEL 2

@@ -1,6 +1,5 @@
 /* What was recorded, where, and how good it is: --info. Each row is one fact of one section. */
 #include "base/text.h"
-#include "profile/quality/heading.h"
 #include "reporter/table/columns.h"
 #include "reporter/views/local_time.h"
 #include "reporter/views/views.h"

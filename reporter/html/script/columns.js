@@ -172,7 +172,12 @@ function intervalColumn(change) {
     };
 }
 
-/** @param {string} title @param {RecordedEvent} event @param {(row: Row) => number | null} cost @returns {Column} */
+/**
+ * @param {string} title
+ * @param {RecordedEvent} event
+ * @param {(row: Row) => number | null} cost
+ * @returns {Column}
+ */
 function costColumn(title, event, cost) {
     return {
         title,
