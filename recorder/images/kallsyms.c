@@ -77,6 +77,11 @@ void kallsyms_sort(struct kallsyms *table)
     table->symbols.count = kept;
 }
 
+const char *kallsyms_name(const struct kallsyms *table, const struct kernel_symbol *symbol)
+{
+    return symbol->rank == RANK_NO_CODE ? "" : (const char *)table->names.items + symbol->name;
+}
+
 bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_record *name)
 {
     const size_t next = sorted_first_above(&table->symbols, address, address);
@@ -88,8 +93,7 @@ bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_r
     if (size > MOST_LOOSE_BYTES &&
         (symbol->address < table->text_start || symbol->address >= table->text_end))
         size = MOST_LOOSE_BYTES;
-    const char *text = (const char *)table->names.items + symbol->name;
-    *name = (struct name_record){symbol->address, size, .text = text};
+    *name = (struct name_record){symbol->address, size, .text = kallsyms_name(table, symbol)};
     return address - symbol->address < size;
 }
 

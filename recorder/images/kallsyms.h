@@ -23,6 +23,9 @@ void kallsyms_add(struct kallsyms *table, char *line);
 /* Call it after the last line. */
 void kallsyms_sort(struct kallsyms *table);
 
+/* Empty for a symbol that is no code. */
+const char *kallsyms_name(const struct kallsyms *table, const struct kernel_symbol *symbol);
+
 bool kallsyms_find(const struct kallsyms *table, uint64_t address, struct name_record *name);
 /* The same, but only for a function of that module. */
 bool kallsyms_find_in(const struct kallsyms *table, const char *module, uint64_t address,

@@ -6,6 +6,7 @@
 #include "recorder/images/kernel_code.h"
 #include "recorder/images/kernel_modules.h"
 #include "recorder/images/kernel_names.h"
+#include "recorder/images/kernel_text.h"
 #include "symbols/elf_file.h"
 
 #include <fcntl.h>
@@ -15,7 +16,8 @@
 
 struct kernel {
     const struct host *host;
-    struct image_record image; /* the kernel proper, whose code never changes */
+    struct image_record image;     /* the kernel proper, whose code never changes */
+    struct kernel_text *kept_text; /* NULL until it is needed */
     struct kernel_names names;
     struct kernel_modules modules;
     struct kernel_code code;
@@ -34,7 +36,8 @@ struct kernel {
 
 static void start_reading(struct kernel *kernel)
 {
-    kernel_names_start(&kernel->names);
+    kernel_names_start(&kernel->names, !kernel->names.epoch && kernel->kept_text &&
+                                           kernel_text_is_lacking(kernel->kept_text));
     kernel->loose.instance = kernel->first_instance + kernel->names.epoch;
     kernel->loose.written = (struct written_as){0};
     kernel->has_loose_samples = kernel->has_code_samples = kernel->lacks_module_names = false;
@@ -59,6 +62,7 @@ void kernel_free(struct kernel *kernel)
 {
     if (!kernel)
         return;
+    kernel_text_close(kernel->kept_text);
     kernel_names_free(&kernel->names);
     kernel_modules_free(&kernel->modules);
     kernel_code_free(&kernel->code);
@@ -95,11 +99,16 @@ struct error *kernel_use_file(struct kernel *kernel, const char *path)
     return NULL;
 }
 
-/* Never true before the first reading has finished. */
-static bool is_in_text(const struct kernel *kernel, uint64_t address)
+/* The table that names an address in the kernel proper, or NULL for any other. It is also NULL while the
+ * address is not in the cache and the first reading has not finished. */
+static const struct kallsyms *text_table(struct kernel *kernel, uint64_t address)
 {
     const struct kallsyms *table = &kernel->names.latest.table;
-    return address >= table->text_start && address < table->text_end;
+    if (address >= table->text_start && address < table->text_end)
+        return table;
+    if (!kernel->kept_text)
+        kernel->kept_text = kernel_text_open(kernel->host);
+    return kernel_text_slice(kernel->kept_text, address);
 }
 
 /* The latest reading that was made while the module was loaded, or NULL. */
@@ -137,7 +146,7 @@ struct frame kernel_frame(struct kernel *kernel, uint64_t address)
 {
     if (!kernel->names.latest.exists)
         kernel_names_collect(&kernel->names, false);
-    if (!is_in_text(kernel, address))
+    if (!text_table(kernel, address))
         return (struct frame){.image = image_outside_text(kernel, address), .offset = address};
     uint64_t offset;
     if (kernel->file.path && identity_offset(&kernel->file.identity, address - kernel->slide, &offset))
@@ -183,12 +192,13 @@ enum name_answer kernel_find_name(struct kernel *kernel, const struct image_reco
         return NAME_FOUND;
     if (!kernel->names.latest.exists)
         kernel_names_collect(&kernel->names, false);
+    const struct kallsyms *text = image->kind == IMAGE_MODULE ? NULL : text_table(kernel, address);
+    if (text)
+        return answer(kallsyms_find(text, address, name));
     if (!kernel->names.latest.exists)
         return NAME_LATER;
     if (image->kind == IMAGE_MODULE)
         return find_in_module(kernel, image, address, name);
-    if (is_in_text(kernel, address))
-        return answer(kallsyms_find(&kernel->names.latest.table, address, name));
     return find_loose(kernel, image->instance - kernel->first_instance, address, name);
 }
 

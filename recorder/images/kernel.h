@@ -1,5 +1,6 @@
 /* The running kernel, its modules and the code that it generates, as images with their names. The names are
- * read in the background, from the first kernel sample on, and only kernel_await_names waits for them. */
+ * read in the background, from the first sample that the cache cannot name, and only kernel_await_names waits
+ * for them. */
 #pragma once
 
 #include "format/writer.h"

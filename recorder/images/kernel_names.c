@@ -1,6 +1,7 @@
 #include "recorder/images/kernel_names.h"
 
 #include "base/clock.h"
+#include "recorder/images/kernel_text.h"
 
 /* Readings may use at most 1/50 of the time. */
 #define READING_PAUSE_FACTOR 50
@@ -10,16 +11,20 @@ static void *read_symbols(void *argument)
     struct kernel_names *names = argument;
     const uint64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     FILE *file = host_open_stream(names->host, "/proc/kallsyms");
+    bool is_whole = false;
     if (file) {
         char buffer[BUFSIZ];
         setvbuf(file, buffer, _IOFBF, sizeof buffer);
         AUTO_FREE char *line = NULL;
         for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
             kallsyms_add(&names->next.table, line);
+        is_whole = !ferror(file);
         fclose(file);
     }
     kallsyms_sort(&names->next.table);
     names->next.cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+    if (names->stores_text && is_whole)
+        kernel_text_store(names->host, &names->next.table);
     __atomic_store_n(&names->is_read, true, __ATOMIC_RELAXED);
     return NULL;
 }
@@ -31,8 +36,9 @@ static void take_reading(struct kernel_names *names)
     names->is_reading = false;
 }
 
-void kernel_names_start(struct kernel_names *names)
+void kernel_names_start(struct kernel_names *names, bool stores_text)
 {
+    names->stores_text = stores_text;
     kallsyms_free(&names->before.table);
     names->before.exists = false;
     names->next = (struct kernel_reading){

@@ -25,11 +25,12 @@ struct kernel_names {
 
     struct kernel_reading next; /* the thread's, while is_reading */
     pthread_t thread;
-    bool is_reading, is_read;
+    bool is_reading, is_read, stores_text;
 };
 
-/* Begins the next reading, which ends the epoch, and forgets all but the latest. None may be under way. */
-void kernel_names_start(struct kernel_names *names);
+/* Begins the next reading, which ends the epoch, and forgets all but the latest. None may be under way.
+ * With stores_text, the reading is kept as kernel_text.h says. */
+void kernel_names_start(struct kernel_names *names, bool stores_text);
 /* Takes over a reading that has finished. With waits, it waits for one that is under way. */
 void kernel_names_collect(struct kernel_names *names, bool waits);
 /* Whether it is time for another reading, if they are to take only a small part of a CPU. */

@@ -1,9 +1,11 @@
 /* Naming kernel addresses while modules and BPF programs come and go, on a made-up host. */
 #include "base/text.h"
 #include "recorder/images/kernel.h"
+#include "recorder/images/kernel_text.h"
 #include "tests/unit/support/made_up_host.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -38,6 +40,7 @@ static void begin(const struct host *host, const char *kallsyms)
 static int end(void **state)
 {
     kernel_free(bench.kernel);
+    bench.kernel = NULL;
     return made_up_host_free(state);
 }
 
@@ -191,6 +194,95 @@ static void a_module_never_gets_the_names_of_another(void **state)
     assert_string_equal(sampled->name, "?");
 }
 
+/* Longer than the part that is read each time, so that a change at the end shows which names were used. */
+static void boot(const struct host *host, const char *id, unsigned start, const char *function)
+{
+    AUTO_FREE char *text = text_format("%x T _stext\n", start);
+    for (unsigned i = 0; i < 200; i++)
+        text_append(&text, "", "%x t one_of_the_first_functions\n", start ? start + 1 + i : 0);
+    text_append(&text, "", "%x T %s\n%x T _etext\n%x t bpf_prog_%s\t[bpf]\n", start ? 0x1100 : 0, function,
+                start ? 0x2000 : 0, start ? 0x9000 : 0, function);
+    made_up_file(host, id, "/proc/sys/kernel/random/boot_id");
+    AUTO_FREE char *folder = host_path(host, "/cache");
+    setenv("PREC_CACHE_DIR", folder, true);
+    kernel_free(bench.kernel);
+    begin(host, text);
+}
+
+static const char *name_in_short_run(uint64_t address)
+{
+    const struct waiting *sampled = sample(address);
+    kernel_await_names(bench.kernel);
+    assert_true(flush());
+    return sampled->name;
+}
+
+static void only_the_kernel_proper_is_named_from_an_earlier_run(void **state)
+{
+    boot(*state, "one", 0x1000, "first");
+    assert_string_equal(name_in_short_run(IN_TEXT), "first");
+    boot(*state, "one", 0x1000, "second");
+    assert_string_equal(name_in_short_run(0x1fff), "first");
+    assert_string_equal(name_in_short_run(REUSED), "bpf_prog_second");
+}
+
+static void kept_names_are_not_used_after_a_boot_or_at_other_addresses(void **state)
+{
+    boot(*state, "one", 0x1000, "first");
+    name_in_short_run(IN_TEXT);
+    boot(*state, "two", 0x1000, "rebooted");
+    assert_string_equal(name_in_short_run(IN_TEXT), "rebooted");
+    boot(*state, "two", 0x800, "moved");
+    assert_string_equal(name_in_short_run(IN_TEXT), "moved");
+}
+
+static void kept_names_are_not_used_once_the_kernel_hides_its_addresses(void **state)
+{
+    boot(*state, "one", 0x1000, "first");
+    name_in_short_run(IN_TEXT);
+    boot(*state, "one", 0, "first");
+    assert_string_equal(name_in_short_run(IN_TEXT), "?");
+    assert_true(kernel_is_hidden(bench.kernel));
+}
+
+static void every_slice_has_its_names_and_one_that_is_damaged_is_read_again(void **state)
+{
+    CLEANUP(buffer_free) byte_buffer text = {0};
+    const unsigned count = 2 * 4096 + 10;
+    for (unsigned i = 0; i <= count; i++) {
+        AUTO_FREE char *line = text_format(!i           ? "%x T _stext\n"
+                                           : i == count ? "%x T _etext\n"
+                                                        : "%x T f%u\n",
+                                           0x1000 + 2 * i, i);
+        buffer_bytes(&text, line, strlen(line) + (i == count));
+    }
+    boot(*state, "one", 0x1000, "unused");
+    made_up_file(*state, (char *)text.items, "/proc/kallsyms");
+    name_in_short_run(IN_TEXT);
+    struct kernel_text *kept = kernel_text_open(*state);
+    for (unsigned address = 0x1002; address < 0x1000 + 2 * count; address++) {
+        struct name_record name;
+        assert_true(kallsyms_find(kernel_text_slice(kept, address), address, &name));
+        assert_true(name.size == 2 && strtoul(name.text + 1, NULL, 10) == (address - 0x1000) / 2);
+    }
+    assert_null(kernel_text_slice(kept, 0x1000 + 2 * count));
+    kernel_text_close(kept);
+
+    glob_t found;
+    AUTO_FREE char *pattern = host_path(*state, "/cache/kernel-2-*");
+    assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+    struct stat status;
+    assert_true(stat(found.gl_pathv[0], &status) == 0 && (status.st_mode & 077) == 0);
+    assert_int_equal(truncate(found.gl_pathv[0], 1000), 0);
+    globfree(&found);
+    kernel_free(bench.kernel);
+    begin(*state, (char *)text.items);
+    assert_string_equal(name_in_short_run(0x1000 + 2 * 5000), "f5000");
+    kept = kernel_text_open(*state);
+    assert_non_null(kernel_text_slice(kept, 0x1000 + 2 * 5000));
+    kernel_text_close(kept);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, made_up_host_new, end)
@@ -201,6 +293,10 @@ int main(void)
         TEST(an_address_that_changed_hands_unannounced_is_unnamed_while_in_doubt),
         TEST(modules_at_one_address_keep_their_own_names),
         TEST(a_module_never_gets_the_names_of_another),
+        TEST(only_the_kernel_proper_is_named_from_an_earlier_run),
+        TEST(kept_names_are_not_used_after_a_boot_or_at_other_addresses),
+        TEST(kept_names_are_not_used_once_the_kernel_hides_its_addresses),
+        TEST(every_slice_has_its_names_and_one_that_is_damaged_is_read_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
