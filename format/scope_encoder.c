@@ -2,11 +2,12 @@
 
 #include <sys/param.h>
 
-/* Each keeps a hash table just short of doubling: together they take about 24 MiB. */
+/* Each keeps a hash table just short of doubling: together they take about 22 MiB. */
 #define FULL_NODES 680000
 #define FULL_FRAMES 340000
-#define LEAST_NODE_SLOTS 256
 #define FULL_RECORD_BYTES (4U << 20)
+#define LEAST_NODE_SLOTS 256
+#define NO_NODE_KEY UINT64_MAX
 
 uint32_t scope_add_image(struct scope_encoder *scope, const byte_buffer *record)
 {
@@ -79,24 +80,25 @@ static size_t count_shared_frames(const struct recent_stack *recent, const struc
 }
 
 /* The slot that holds the node, or the free one where it belongs. */
-static struct node_slot *find_slot(const struct node_table *nodes, const struct node_slot *wanted)
+static struct node_slot *find_slot(const struct node_table *nodes, uint32_t path_hash, uint64_t key)
 {
-    for (size_t index = wanted->path_hash;; index++) {
+    for (size_t index = path_hash;; index++) {
         struct node_slot *slot = &nodes->slots[index & (nodes->capacity - 1)];
-        if (!slot->node || (slot->parent == wanted->parent && slot->frame == wanted->frame))
+        if (slot->index == NO_ID || (slot->path_hash == path_hash && nodes->keys.items[slot->index] == key))
             return slot;
     }
 }
 
 static void reserve_nodes(struct node_table *nodes, size_t extra)
 {
-    while ((nodes->count + extra) * 3 >= nodes->capacity * 2) {
+    while ((nodes->keys.count + extra) * 3 >= nodes->capacity * 2) {
         const struct node_table old = *nodes;
         nodes->capacity = MAX(2 * old.capacity, LEAST_NODE_SLOTS);
-        nodes->slots = memory_new(nodes->capacity, sizeof *nodes->slots);
+        nodes->slots = memory_resize(NULL, nodes->capacity, sizeof *nodes->slots);
+        memset(nodes->slots, 0xff, nodes->capacity * sizeof *nodes->slots);
         for (size_t i = 0; i < old.capacity; i++)
-            if (old.slots[i].node)
-                *find_slot(nodes, &old.slots[i]) = old.slots[i];
+            if (old.slots[i].index != NO_ID)
+                *find_slot(nodes, old.slots[i].path_hash, NO_NODE_KEY) = old.slots[i];
         free(old.slots);
     }
 }
@@ -133,20 +135,20 @@ static uint32_t add_stack(struct scope_encoder *scope, const struct sample *samp
     for (size_t depth = shared; depth < sample->frame_count; depth++) {
         const struct frame *frame = &sample->frames[sample->frame_count - 1 - depth];
         uint32_t frame_code;
-        const struct node_slot wanted = {recent->frames.items[depth].path_hash, node,
-                                         add_frame(scope, frame, &frame_code),
-                                         (uint32_t)scope->nodes.count + STACK_END_COUNT};
+        const uint64_t key = id_pair(node, add_frame(scope, frame, &frame_code));
         if (!frame_code)
             new_frame(context, frame);
-        struct node_slot *slot = find_slot(&scope->nodes, &wanted);
-        if (!slot->node) {
-            *slot = wanted;
-            column_add(&scope->node_columns[NODE_PARENT], node + 1 == wanted.node ? 0 : node + 1);
+        struct recent_frame *known = &recent->frames.items[depth];
+        struct node_slot *slot = find_slot(&scope->nodes, known->path_hash, key);
+        if (slot->index == NO_ID) {
+            *slot = (struct node_slot){known->path_hash, (uint32_t)scope->nodes.keys.count};
+            vector_push(&scope->nodes.keys, key);
+            column_add(&scope->node_columns[NODE_PARENT],
+                       node + 1 == slot->index + STACK_END_COUNT ? 0 : node + 1);
             column_add(&scope->node_columns[NODE_FRAME], frame_code);
-            scope->nodes.count++;
             scope->node_rows++;
         }
-        node = recent->frames.items[depth].node = slot->node;
+        node = known->node = slot->index + STACK_END_COUNT;
     }
     return node - STACK_END_COUNT;
 }
@@ -212,7 +214,7 @@ size_t scope_pending_bytes(const struct scope_encoder *scope)
 
 bool scope_is_full(const struct scope_encoder *scope)
 {
-    return scope->nodes.count >= FULL_NODES || scope->frame_count >= FULL_FRAMES ||
+    return scope->nodes.keys.count >= FULL_NODES || scope->frame_count >= FULL_FRAMES ||
            scope->record_bytes >= FULL_RECORD_BYTES;
 }
 
@@ -257,6 +259,7 @@ void scope_free(struct scope_encoder *scope)
     }
     vector_free(&scope->images);
     free(scope->nodes.slots);
+    vector_free(&scope->nodes.keys);
     for (size_t i = 0; i < RECENT_STACKS; i++)
         vector_free(&scope->recent[i].frames);
     buffer_free(&scope->note_records);

@@ -29,13 +29,14 @@ struct recent_stack {
 /* Nodes are placed by a hash of their whole path. Unlike a parent's id, that is known before any lookup, so
  * all the slots of a stack can be fetched from memory at once. */
 struct node_slot {
-    uint32_t path_hash, parent, frame;
-    uint32_t node; /* 0 in a free slot */
+    uint32_t path_hash;
+    uint32_t index; /* into keys; NO_ID in a free slot */
 };
 
 struct node_table {
+    VECTOR(uint64_t) keys; /* each node's parent and frame */
     struct node_slot *slots;
-    size_t count, capacity;
+    size_t capacity;
 };
 
 struct scope_encoder {

@@ -10,6 +10,9 @@
 #define MOST_DETACHED_NOTES 3
 /* A longer batch has more samples of processes whose maps change within it, which are unwound one by one. */
 #define BATCH_RECORDS 1024
+#define PREFETCH_DISTANCE ((size_t)2)
+#define PREFETCHED_BYTES 512
+#define CACHE_LINE_BYTES 64
 /* Dense twins multiply the samples, so they are not asked for until this long after samples were thinned. */
 #define STRAIN_NS (5 * NS_PER_S)
 
@@ -198,6 +201,20 @@ static void feed_record(struct feeder *feeder, const struct queued *record, size
         lose(feeder, record->is_side_band, 1);
 }
 
+/* Another CPU wrote the records, and with stacks they lie far apart. Parsing one reads its start and its end,
+ * and only the start says where the end is. */
+static void prefetch_after(const struct order *order, size_t index)
+{
+    if (index + 2 * PREFETCH_DISTANCE >= order->entries.count)
+        return;
+    const struct queued *near = order->entries.items[index + PREFETCH_DISTANCE].record,
+                        *far = order->entries.items[index + 2 * PREFETCH_DISTANCE].record;
+    __builtin_prefetch(far);
+    __builtin_prefetch((const char *)near + near->size + sizeof *near - 1);
+    for (size_t at = CACHE_LINE_BYTES; at < MIN(near->size, PREFETCHED_BYTES); at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)near + at);
+}
+
 void feeder_feed(struct feeder *feeder, struct queue *queues, size_t count)
 {
     order_sort(&feeder->order, queues, count);
@@ -206,8 +223,10 @@ void feeder_feed(struct feeder *feeder, struct queue *queues, size_t count)
         const struct sample_batch batch = {MIN(BATCH_RECORDS, feeder->order.entries.count - first),
                                            peek_sample, &records};
         pipeline_look_ahead(feeder->pipeline, &batch);
-        for (size_t i = 0; i < batch.count; i++)
+        for (size_t i = 0; i < batch.count; i++) {
+            prefetch_after(&feeder->order, first + i);
             feed_record(feeder, records.entries[i].record, i);
+        }
     }
     if (queues->horizon_ns != UINT64_MAX)
         pipeline_advance(feeder->pipeline, queues->horizon_ns + feeder->clock_offset_ns);

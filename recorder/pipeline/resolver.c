@@ -71,8 +71,14 @@ struct unwound_stack resolver_unwind(struct resolver *resolver, struct process *
     return interpreters_weave(resolver->tasks->interpreters, raw, &native);
 }
 
+static struct frame frame_in_file(const struct mapping *file, const struct unwind_frame *at)
+{
+    return (struct frame){&file->image->record, at->address - file->start + file->offset, at->is_return};
+}
+
+/* Sets *file if the frame is in one. */
 static struct frame resolve(struct resolver *resolver, struct process *process, struct unwind_frame at,
-                            uint64_t time_ns)
+                            uint64_t time_ns, struct mapping *file)
 {
     if (at.is_script)
         return script_lines_frame(resolver->recording->script_lines, at.address);
@@ -91,8 +97,8 @@ static struct frame resolve(struct resolver *resolver, struct process *process, 
         return (struct frame){.image = at.address == IP_SKIDDED ? &resolver->skid : &resolver->unmapped};
     } else if (mapping->image) {
         recording_keep(resolver->recording, mapping->image);
-        frame = (struct frame){.image = &mapping->image->record,
-                               .offset = at.address - mapping->start + mapping->offset};
+        *file = *mapping;
+        return frame_in_file(file, &at);
     } else {
         frame = (struct frame){.image = jit_image(tasks_jit(resolver->tasks, process), inside, time_ns),
                                .offset = at.address};
@@ -105,7 +111,15 @@ const struct frame *resolver_resolve(struct resolver *resolver, struct process *
                                      const struct unwound_stack *stack, uint64_t time_ns)
 {
     vector_reserve(&resolver->frames, stack->count);
-    for (size_t i = 0; i < stack->count; i++)
-        resolver->frames.items[i] = resolve(resolver, process, stack->frames[i], time_ns);
+    /* Most frames are in the same file as the frame before, and then need no look-up. */
+    struct mapping file = {0};
+    for (size_t i = 0; i < stack->count; i++) {
+        const struct unwind_frame *at = &stack->frames[i];
+        if (at->in_kernel || at->is_script ||
+            at->address - at->is_return - file.start >= file.end - file.start)
+            resolver->frames.items[i] = resolve(resolver, process, *at, time_ns, &file);
+        else
+            resolver->frames.items[i] = frame_in_file(&file, at);
+    }
     return resolver->frames.items;
 }
