@@ -243,8 +243,13 @@ bool frame_entries_search(const struct frame_section *section, const struct fram
     if (address < table_address(table, rows, 0, 0))
         return true;
     size_t row = 0;
-    for (size_t left = count; left > 1; left -= left / 2)
+    for (size_t left = count; left > 1; left -= left / 2) {
+        /* The table is seldom in the CPU's caches, so all rows that the step after next may read are fetched
+         * now. */
+        for (size_t eighth = 1; eighth < 8; eighth += 2)
+            __builtin_prefetch(rows + (row + left / 8 * eighth) * TABLE_ROW_BYTES);
         row += table_address(table, rows, row + left / 2, 0) <= address ? left / 2 : 0;
+    }
     return read_program(section, table_address(table, rows, row, 1) - section->address, program);
 }
 
