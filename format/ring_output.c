@@ -81,35 +81,82 @@ struct error *ring_output_open(struct ring_output *ring, int fd, uint64_t ring_b
     return ring->spool ? NULL : error_system(errno, "cannot start a thread to write it");
 }
 
-size_t ring_output_room(const struct ring_output *ring)
+static void *compress_block(void *argument)
 {
-    return ring->header.segment_bytes - ring->next.offset;
+    struct sealing *sealing = argument;
+    vector_resize(&sealing->bytes, BLOCK_HEADER_BYTES);
+    payload_compress(&sealing->payload, &sealing->bytes);
+    return NULL;
 }
 
-void ring_output_block(struct ring_output *ring, enum block_kind kind, struct payload *payload)
+static void place_block(struct ring_output *ring)
 {
-    struct block_header header = {
+    struct block_header *header = &ring->sealing.header;
+    byte_buffer *block = &ring->sealing.bytes;
+    header->stored_bytes = (uint32_t)(block->count - BLOCK_HEADER_BYTES);
+    layout_encode_block(header, ring->next.crc, block->items);
+
+    const uint64_t offset = layout_segment_offset(&ring->header, ring->next.segment) + ring->next.offset;
+    ring->file_bytes = MAX(ring->file_bytes, offset + block->count);
+    ring->next.offset += (uint32_t)block->count;
+    ring->next.crc = header->crc;
+    spool_write(ring->spool, offset, block);
+}
+
+static void settle(struct ring_output *ring)
+{
+    if (!ring->sealing.has_thread)
+        return;
+    pthread_join(ring->sealing.thread, NULL);
+    ring->sealing.has_thread = false;
+    place_block(ring);
+}
+
+bool ring_output_has_room(struct ring_output *ring, size_t bytes)
+{
+    if (ring->sealing.has_thread &&
+        ring->next.offset + payload_bound(ring->sealing.header.raw_bytes) + BLOCK_HEADER_BYTES + bytes >
+            ring->header.segment_bytes)
+        settle(ring);
+    return bytes <= ring->header.segment_bytes - ring->next.offset;
+}
+
+static void take_payload(struct ring_output *ring, enum block_kind kind, struct payload *payload)
+{
+    settle(ring);
+    ring->sealing.header = (struct block_header){
         .raw_bytes = (uint32_t)payload->raw.count,
         .kind = (uint8_t)kind,
         .flags = BLOCK_ESSENTIAL,
         .segment = ring->next.segment,
         .sequence = ++ring->next.sequence,
     };
-    byte_buffer block = {0};
-    vector_resize(&block, BLOCK_HEADER_BYTES);
-    payload_compress(payload, &block);
-    header.stored_bytes = (uint32_t)(block.count - BLOCK_HEADER_BYTES);
-    layout_encode_block(&header, ring->next.crc, block.items);
+    const struct payload empty = ring->sealing.payload;
+    ring->sealing.payload = *payload;
+    *payload = empty;
+}
 
-    const uint64_t offset = layout_segment_offset(&ring->header, ring->next.segment) + ring->next.offset;
-    ring->file_bytes = MAX(ring->file_bytes, offset + block.count);
-    ring->next.offset += (uint32_t)block.count;
-    ring->next.crc = header.crc;
-    spool_write(ring->spool, offset, &block);
+void ring_output_block(struct ring_output *ring, enum block_kind kind, struct payload *payload)
+{
+    take_payload(ring, kind, payload);
+    compress_block(&ring->sealing);
+    place_block(ring);
+}
+
+void ring_output_block_later(struct ring_output *ring, enum block_kind kind, struct payload *payload)
+{
+    take_payload(ring, kind, payload);
+    ring->sealing.has_thread =
+        pthread_create(&ring->sealing.thread, NULL, compress_block, &ring->sealing) == 0;
+    if (!ring->sealing.has_thread) {
+        compress_block(&ring->sealing);
+        place_block(ring);
+    }
 }
 
 void ring_output_next_segment(struct ring_output *ring)
 {
+    settle(ring);
     spool_sync(ring->spool);
     ring->next.segment++;
     ring->next.offset = 0;
@@ -118,6 +165,8 @@ void ring_output_next_segment(struct ring_output *ring)
 
 int ring_output_close(struct ring_output *ring, bool finished)
 {
+    settle(ring);
+    payload_free(&ring->sealing.payload);
     if (finished) {
         byte_buffer seal = {0};
         layout_encode_seal(&ring->header, &(struct ring_seal){ring->next.sequence, ring->file_bytes}, &seal);

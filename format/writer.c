@@ -73,7 +73,7 @@ static void add_copy(struct writer *writer, enum section section, const byte_buf
     payload_add_records(&writer->payload, section, &copy);
 }
 
-static void write_block(struct writer *writer, enum block_kind kind)
+static void fill_payload(struct writer *writer, enum block_kind kind)
 {
     scope_take_needs(&writer->scope, &writer->payload);
     if (kind == BLOCK_RUN) {
@@ -84,12 +84,17 @@ static void write_block(struct writer *writer, enum block_kind kind)
     record_encode_status(&status, &writer->status);
     payload_add_records(&writer->payload, SECTION_STATUS, &status);
     scope_take_pending(&writer->scope, &writer->payload);
+}
+
+static void write_block(struct writer *writer, enum block_kind kind)
+{
+    fill_payload(writer, kind);
     ring_output_block(&writer->ring, kind, &writer->payload);
 }
 
-static bool fits(const struct writer *writer, size_t content_bytes)
+static bool fits(struct writer *writer, size_t content_bytes)
 {
-    return payload_bound(content_bytes) <= ring_output_room(&writer->ring);
+    return ring_output_has_room(&writer->ring, payload_bound(content_bytes));
 }
 
 /* Nothing may be pending. Moves to the next segment if this one lacks room for extra_bytes more. */
@@ -134,8 +139,10 @@ static bool make_room(struct writer *writer, size_t bytes)
     if (!is_full && fits(writer, pending + bytes) && pending < USUAL_BLOCK_BYTES &&
         writer->scope.sample_rows < USUAL_BLOCK_ROWS)
         return true;
-    if (pending)
-        write_block(writer, BLOCK_DATA);
+    if (pending) {
+        fill_payload(writer, BLOCK_DATA);
+        ring_output_block_later(&writer->ring, BLOCK_DATA, &writer->payload);
+    }
     if (!is_full && fits(writer, bytes + LEAST_USEFUL_ROOM))
         return true;
     begin_scope(writer, bytes);

@@ -202,8 +202,8 @@ static void feed_record(struct feeder *feeder, const struct queued *record, size
 }
 
 /* Another CPU wrote the records, and with stacks they lie far apart. Parsing one reads its start and its end,
- * and only the start says where the end is. */
-static void prefetch_after(const struct order *order, size_t index)
+ * and only the start says where the end is. Unless this is inlined, gcc drops it as having no effect. */
+static inline __attribute__((always_inline)) void prefetch_after(const struct order *order, size_t index)
 {
     if (index + 2 * PREFETCH_DISTANCE >= order->entries.count)
         return;
