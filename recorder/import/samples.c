@@ -1,7 +1,7 @@
 #include "recorder/import/samples.h"
 
 #include "base/text.h"
-#include "recorder/import/memory_access.h"
+#include "recorder/perf/memory_access.h"
 #include "recorder/perf/skid.h"
 #include "recorder/unwind/unwinder.h"
 

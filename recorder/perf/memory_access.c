@@ -1,4 +1,7 @@
-#include "recorder/import/memory_access.h"
+#include "recorder/perf/memory_access.h"
+
+#include "base/text.h"
+#include "recorder/unwind/unwinder.h"
 
 /* Values of mem_lvl_num that the oldest kernel headers that we build with lack. */
 enum {
@@ -37,6 +40,36 @@ static enum memory_level level_of(union perf_mem_data_src source)
         if (level_codes[i].flags & source.mem_lvl)
             return level_codes[i].local;
     return LEVEL_UNKNOWN;
+}
+
+static bool is_page_fault(const struct event_encoding *encoding)
+{
+    return encoding->type == PERF_TYPE_SOFTWARE && (encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                    encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                                    encoding->config[0] == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+/* A precise event of a vendor's own may be about memory, which only its samples can show. */
+static bool is_memory_event(const struct event *event, const struct event_encoding *encoding)
+{
+    if (encoding->pmu && strcmp(encoding->pmu, "ibs_op") == 0)
+        return true;
+    const char *generic = event->generic ?: "";
+    return event->kind == KIND_HARDWARE && encoding->precise && !strstr(generic, "cycles") &&
+           strcmp(generic, "instructions") != 0 && !text_starts_with(generic, "branch");
+}
+
+uint64_t memory_access_sample_type(const struct event *event)
+{
+    /* The stack pointer tells a thread's stack from other anonymous memory. */
+    const uint64_t address = PERF_SAMPLE_ADDR | (unwinder_register_mask() ? PERF_SAMPLE_REGS_USER : 0);
+    vector_each(encoding, &event->encodings) {
+        if (is_page_fault(encoding))
+            return address;
+        if (is_memory_event(event, encoding))
+            return address | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+    }
+    return 0;
 }
 
 struct raw_access memory_access_of(const struct sample_details *details)
