@@ -213,6 +213,9 @@ static bool place_object(struct writer *writer, struct object_record *object)
         return false;
     object->written =
         (struct written_as){writer->scope_serial, scope_add_object(&writer->scope, &writer->record)};
+    for (size_t i = 0; i < object->frame_count; i++)
+        if (writer->options.find_name && image_has_stored_names(object->frames[i].image))
+            name_queue_add(&writer->names, &object->frames[i]);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/host/perf_abi.h"
+#include "recorder/perf/memory_access.h"
 #include "recorder/perf/skid.h"
 
 #include <sys/param.h>
@@ -116,6 +117,8 @@ static void feed_sample(struct feeder *feeder, const struct queued *record, uint
         !correct(feeder, counter, details.stream_id, &sample))
         return;
     sample.event = counter->event;
+    if (details.data_address || details.data_source)
+        sample.data = memory_access_of(&details);
     sample.chain_limit = feeder->chain_limit;
     sample.time_ns += feeder->clock_offset_ns;
     if (feeder->is_nested && sample.task.pid == PID_IDLE)
@@ -148,7 +151,8 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
     switch (parsed->type) {
     case PERF_RECORD_MMAP2:
         parsed->mapping.time_ns += feeder->clock_offset_ns;
-        pipeline_map(pipeline, parsed->task.pid, &parsed->mapping);
+        (parsed->misc & PERF_RECORD_MISC_MMAP_DATA ? pipeline_map_data : pipeline_map)(
+            pipeline, parsed->task.pid, &parsed->mapping);
         break;
     case PERF_RECORD_COMM:
         if (parsed->is_exec)

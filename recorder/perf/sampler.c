@@ -9,8 +9,10 @@
 #include "recorder/perf/drain.h"
 #include "recorder/perf/guests.h"
 #include "recorder/perf/hotplug.h"
+#include "recorder/perf/memory_access.h"
 #include "recorder/perf/open_events.h"
 #include "recorder/perf/plan.h"
+#include "recorder/unwind/unwinder.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -49,6 +51,8 @@ static void make_sample_attr(struct sampler *sampler)
     const struct sampler_request *request = &sampler->request;
     struct perf_event_attr *attr = &sampler->sample_attr;
     *attr = attr_for_samples(&sampler->side_band_attr, request->stacks, request->stack_size);
+    if (pipeline_wants_data(sampler->feeder.pipeline))
+        attr->sample_regs_user = unwinder_register_mask();
     if (plan_needs_stream_ids(request->events)) {
         attr->sample_type |= PERF_SAMPLE_STREAM_ID;
         drain_expect_stream_ids(sampler->drain);
@@ -61,9 +65,12 @@ static void make_sample_attr(struct sampler *sampler)
 static void prepare_feeder(struct sampler *sampler)
 {
     struct feeder *feeder = &sampler->feeder;
-    vector_each(event, sampler->request.events)
-        feeder->events[feeder->event_count++] =
-            plan_event(event, &sampler->sample_attr, sampler->open.most_dense_hz);
+    vector_each(event, sampler->request.events) {
+        struct fed_event *plan = &feeder->events[feeder->event_count++];
+        *plan = plan_event(event, &sampler->sample_attr, sampler->open.most_dense_hz);
+        if (pipeline_wants_data(feeder->pipeline))
+            plan->layout.sample_type |= memory_access_sample_type(event);
+    }
     AUTO_FREE char *chain_limit = host_read_text(&this_host, "/proc/sys/kernel/perf_event_max_stack");
     struct stat space;
     feeder->cpus = &sampler->request.target->online_cpus;
@@ -246,6 +253,7 @@ static bool leaves_out_guests(const event_list *events)
 static struct error *start(struct sampler *sampler, text_vector *notices)
 {
     sampler->side_band_attr = attr_for_side_band(!sampler->request.target->system_wide, is_launched(sampler));
+    sampler->side_band_attr.mmap_data = pipeline_wants_data(sampler->feeder.pipeline);
     open_events_init(&sampler->open, sampler->request.events, &sampler->feeder);
     sampler->guest_ticks = leaves_out_guests(sampler->request.events)
                                ? guests_ticks(sampler->request.target, sampler->request.command)

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "recorder/output/keeper.h"
+#include "recorder/pipeline/data_finder.h"
 #include "recorder/pipeline/idle.h"
 #include "recorder/pipeline/prewalk.h"
 #include "recorder/pipeline/resolver.h"
@@ -24,6 +25,7 @@ struct pipeline {
     struct prewalk *prewalk; /* NULL on a small machine, and without stacks */
     struct channel *channel;
     struct pipeline_observer *observer;
+    struct data_finder *data; /* NULL if none is wanted */
     uint64_t start_ns;
     struct pipeline_counts counts;
     struct error *error;
@@ -105,6 +107,16 @@ struct interpreters *pipeline_interpreters(struct pipeline *pipeline)
     return pipeline->tasks.interpreters;
 }
 
+void pipeline_find_data(struct pipeline *pipeline, struct data_finder *finder)
+{
+    pipeline->data = finder;
+}
+
+bool pipeline_wants_data(const struct pipeline *pipeline)
+{
+    return pipeline->data;
+}
+
 void pipeline_abandon(struct pipeline *pipeline)
 {
     pipeline->start_ns = UINT64_MAX;
@@ -151,6 +163,8 @@ void pipeline_fork(struct pipeline *pipeline, struct task_id parent, struct task
 {
     if (is_task(parent.pid) && is_task(child.pid))
         tasks_fork(&pipeline->tasks, parent, child);
+    if (pipeline->data && is_task(parent.pid) && is_task(child.pid) && parent.pid != child.pid)
+        pipeline->data->fork(pipeline->data, parent.pid, child.pid);
     if (pipeline->observer && is_task(child.pid))
         pipeline->observer->fork(pipeline->observer, child);
 }
@@ -162,6 +176,8 @@ void pipeline_exec(struct pipeline *pipeline, uint32_t pid, const char *name)
         pipeline->observer->exec(pipeline->observer, pid);
     if (is_task(pid))
         tasks_exec(&pipeline->tasks, pid, name);
+    if (pipeline->data && is_task(pid))
+        pipeline->data->exec(pipeline->data, pid);
 }
 
 void pipeline_rename(struct pipeline *pipeline, struct task_id task, const char *name)
@@ -184,7 +200,14 @@ void pipeline_map(struct pipeline *pipeline, uint32_t pid, const struct mapping_
 {
     if (is_task(pid))
         tasks_map(&pipeline->tasks, pid, mapping);
+    pipeline_map_data(pipeline, pid, mapping);
     release_held(pipeline, false);
+}
+
+void pipeline_map_data(struct pipeline *pipeline, uint32_t pid, const struct mapping_report *mapping)
+{
+    if (pipeline->data && is_task(pid))
+        pipeline->data->map(pipeline->data, pid, mapping);
 }
 
 void pipeline_scan(struct pipeline *pipeline, uint32_t pid)
@@ -290,6 +313,8 @@ static void add_unwound(struct pipeline *pipeline, const struct raw_sample *raw,
     sample.thread = thread                       ? &thread->record
                     : raw->task.pid == PID_ENDED ? &pipeline->ended_thread
                                                  : &pipeline->foreign_thread;
+    if (pipeline->data && raw->data.address)
+        pipeline->data->find(pipeline->data, raw, thread, &sample.data);
     sample.frames = resolver_resolve(&pipeline->resolver, process, &stack, raw->time_ns);
     sample.frame_count = stack.count;
     sample.end = stack.end;
@@ -430,6 +455,8 @@ struct error *pipeline_flush(struct pipeline *pipeline, struct run_status *statu
     release_held(pipeline, true);
     if (pipeline->observer)
         pipeline->observer->flush(pipeline->observer);
+    if (pipeline->data)
+        pipeline->data->flush(pipeline->data);
     lineage_write_ends(&pipeline->tasks, pipeline->recording->writer);
     vector_each(sum, &pipeline->idle.sums) {
         write_idle(pipeline, *sum);

@@ -26,6 +26,10 @@ void pipeline_rename(struct pipeline *pipeline, struct task_id task, const char 
 const char *pipeline_exit(struct pipeline *pipeline, struct task_id task);
 /* The mapping replaces whatever it overlaps. */
 void pipeline_map(struct pipeline *pipeline, uint32_t pid, const struct mapping_report *mapping);
+/* The same for a mapping that is not executable, which matters only where data is wanted. */
+void pipeline_map_data(struct pipeline *pipeline, uint32_t pid, const struct mapping_report *mapping);
+/* Whether samples should come with their data, and mappings that are not executable be told. */
+bool pipeline_wants_data(const struct pipeline *pipeline);
 
 /* Reads the process's maps and its threads' names from /proc, in place of what was known. */
 void pipeline_scan(struct pipeline *pipeline, uint32_t pid);
@@ -114,6 +118,7 @@ bool pipeline_is_recording(const struct pipeline *pipeline, uint64_t time_ns);
 /* The rest is for the owner of the pipeline. */
 
 struct channel;
+struct data_finder;
 struct recording;
 
 struct pipeline *pipeline_new(struct recording *recording, enum stack_mode stacks);
@@ -124,6 +129,9 @@ void pipeline_free(struct pipeline *pipeline);
 void pipeline_follow_pauses(struct pipeline *pipeline, struct channel *channel);
 /* Has stacks hold the frames of interpreted languages. Call it before the source is opened. */
 void pipeline_want_script_frames(struct pipeline *pipeline);
+/* Has the data of samples named. Call it before the source is opened. The finder must outlive the last flush.
+ */
+void pipeline_find_data(struct pipeline *pipeline, struct data_finder *finder);
 bool pipeline_has_begun(const struct pipeline *pipeline);
 /* Drops all further samples. */
 void pipeline_abandon(struct pipeline *pipeline);
