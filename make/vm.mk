@@ -15,7 +15,7 @@ test-vm:
 	PREC_BUILD=$(abspath $(BUILD)) bats --print-output-on-failure --timing tests/vm
 
 vm-arm64:
-	+@$(call cross_make,arm64,aarch64-linux-gnu,-O2) all
+	+@$(call cross_make,arm64,aarch64-linux-gnu,-O2) all $(BUILD)/arm64/tools/replay
 
 # For the first Raspberry Pi's CPU, which has no 64-bit atomic instructions.
 vm-armhf:
