@@ -61,7 +61,7 @@ test("the threads are one stop for Tab, and the keyboard gets the figures", asyn
 
 test("a program that the command starts is coloured as the program, wherever it is installed", async (t) => {
     run("prec", ["gcc", "-O3", "-funroll-loops", "-c", join(ROOT, "examples/matmul.c")]);
-    const page = await open(browser, t, report("html", "image:cc1"));
+    const page = await open(browser, t, report("html", "lib-image:cc1"));
     assert.match(await page.innerText("#legend"), /program/);
     assert.doesNotMatch(await page.innerText("#legend"), /library/);
 });

@@ -38,7 +38,7 @@ ms_through() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { print sum 
 shows_lock_and_flush() {
     prep --format folded >stacks 2>/dev/null
     local polled
-    polled=$(ms_through '[[]poll[]]')
+    polled=$(ms_through ';PostgresMain;.*[[]poll[]]')
     between "$polled" 1000 1e9
     between "$(ms_through '^_start;.*;PostgresMain;.*;LockAcquireExtended;.*ProcSleep;.*[[]poll[]]')" "$polled / 2" "$polled"
     between "$(ms_through '^[[]cut[]].*[[](poll|disk|lock|sleep)[]]')" 0 "$polled / 100"

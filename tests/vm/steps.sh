@@ -11,7 +11,7 @@ step() {
 user_step() {
     mkdir -p /work/user
     chown user /work/user
-    step "$1" "su user -c 'cd /work/user && $2'"
+    step "$1" "su user -c 'cd /work/user; $2'"
 }
 
 set_kernel() { echo "$2" >"/proc/sys/kernel/$1"; }
