@@ -16,6 +16,7 @@ extern const struct option_row profile_request_options[];
     "  image:GLOB     an application with its libraries    comm:GLOB      thread or process name\n"          \
     "  lib-image:GLOB code in that file                    cgroup:GLOB    a container or service\n"          \
     "  image-exclude:GLOB, event:NAME, tgid:N, tid:N, cpu:N, run:N, state:NAME (after prec --wall)\n"        \
+    "  data:NAME      what touched that variable, file or FILE:LINE of allocation (after prec --data)\n"     \
     "  time:FROM..TO  10s from the start, -5m from the end, 03:12 or 2025-01-31T03:12 by the clock\n"
 
 /* Finds what is wrong with the specs without opening a recording: a wrong call, not a failure. */

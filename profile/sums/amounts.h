@@ -3,10 +3,13 @@
 
 #include "profile/model/profile.h"
 
+/* A row that has no number, beside others that have, counts as having samples: left out, it would read as 0.
+ */
 static inline bool amounts_have_samples(const struct profile *profile, const struct amount *amounts)
 {
     for (size_t event = 0; event < profile->events.count; event++)
-        if (amounts[event].samples)
+        if (amounts[event].samples || (amounts[event].spread && !amount_has_number(&amounts[event]) &&
+                                       event_has_number(&profile->events.items[event])))
             return true;
     return false;
 }

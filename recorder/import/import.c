@@ -1,4 +1,5 @@
 #include "recorder/import/import.h"
+#include "recorder/data/data_objects.h"
 
 #include "base/quantity.h"
 #include "base/terminal.h"
@@ -32,6 +33,7 @@ struct import {
     struct imported_samples samples;
     struct missing_binaries missing;
     struct pipeline *pipeline;
+    struct data_objects *objects; /* NULL unless some event has data addresses */
     const struct images *images;
 
     struct run_record run;
@@ -319,6 +321,9 @@ struct sample_source *import_source(struct import *import, struct pipeline *pipe
     import->source = (struct sample_source){.work = work, .close = close_source, .fd = -1};
     import->pipeline = pipeline;
     import->images = images;
+    vector_each(event, &description->events)
+        if (event->layout.sample_type & PERF_SAMPLE_ADDR && !import->objects)
+            data_objects_attach(import->objects = data_objects_new(), pipeline);
     import->progress.action = "importing";
     import->files.file = &import->file;
     import->processes = (struct imported_processes){
@@ -362,6 +367,7 @@ void import_free(struct import *import)
 {
     if (!import)
         return;
+    data_objects_free(import->objects);
     imported_samples_free(&import->samples);
     imported_processes_free(&import->processes);
     missing_binaries_free(&import->missing);

@@ -41,7 +41,9 @@ static void take_mapping(struct imported_processes *processes, const struct side
 {
     const uint32_t pid = record->task.pid;
     uint32_t doubts = doubts_of(processes, pid) & ~(uint32_t)DOUBT_KERNEL;
-    if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
+    if (record->misc & PERF_RECORD_MISC_MMAP_DATA) {
+        pipeline_map_data(processes->pipeline, pid, &record->mapping);
+    } else {
         const struct mapping_report mapping = local_files_complete(processes->files, record, time_ns);
         pipeline_map(processes->pipeline, pid, &mapping);
         if (doubts & DOUBT_EXECUTABLE && may_be_executable(mapping.path)) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "recorder/libprec/protocol.h"
+#include "recorder/regions/shared_memory.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,21 +24,6 @@ struct channel {
     uint64_t samples_undecided;
     VECTOR(struct costs) costs; /* by region number */
 };
-
-static struct error *create_segment(struct protocol_segment **segment, int *id)
-{
-    *id = shmget(IPC_PRIVATE, sizeof **segment, IPC_CREAT | SHM_NORESERVE | 0600);
-    if (*id < 0)
-        return error_system(errno, "shmget");
-    void *memory = shmat(*id, NULL, 0);
-    const int errnum = errno;
-    /* It goes with its last user, however that ends. Until then Linux lets others attach it. */
-    shmctl(*id, IPC_RMID, NULL);
-    if ((intptr_t)memory == -1)
-        return error_system(errnum, "shmat");
-    *segment = memory;
-    return NULL;
-}
 
 static void describe_counter(struct protocol_counter *shared, const struct region_counter *counter)
 {
@@ -70,10 +56,11 @@ struct channel *channel_open(const struct channel_request *request, text_vector 
     struct channel *channel = memory_new(1, sizeof *channel);
     channel->starts_paused = request->paused;
     int id = -1;
+    void *memory = NULL;
     struct error *error = request->counter_count > PROTOCOL_COUNTERS
                               ? error_new("regions take at most %d counters", PROTOCOL_COUNTERS)
-                              : create_segment(&channel->segment, &id);
-    struct protocol_segment *segment = channel->segment;
+                              : shared_memory_new(sizeof *channel->segment, &id, &memory);
+    struct protocol_segment *segment = channel->segment = memory;
     if (!segment) {
         channel->problem = text_format("libprec's calls will do nothing: %s", error->message);
         error_free(error);

@@ -97,6 +97,8 @@ static void add_addresses(struct table *table)
             id_map_put(&parents, counted->key, (uint32_t)parents.count);
     tally_cells(&table->tallies[1], profile, by_location, table);
     vector_each(counted, &table->tallies[1].rows) {
+        if (!amounts_have_samples(profile, counted->self))
+            continue;
         const struct location *location = &profile->locations.items[(uint32_t)counted->key];
         const struct position *position = location_position(profile, location);
         const uint64_t parent_key = id_pair((uint32_t)(counted->key >> 32), position->function);

@@ -76,6 +76,7 @@ END
     contains "$(<stderr)" 'prec --simulate'
     equals "$(jq -c '.events[1] | [.covered_percent, .gap_percents, .weight_high]' actual.json)" '[50,{"fits_cache":50},25350]'
     [[ $(reports small -l) =~ -\ +-\ +-\ +-\ +small ]]
+    [[ $(reports small -l event:LL) =~ -\ +-\ +-\ +small ]]
     contains "$(prep -l --format csv 2>/dev/null | grep small)" 45000,,45000,,
 }
 
@@ -85,6 +86,11 @@ END
     contains "$(<stderr)" 'calls the kernel too often'
     reports 'Estimated LL events (LL): no number' -l
     reports 'no number' --info
+    local view
+    for view in -d --lines -c --tree '--by thread' '--by time'; do
+        # shellcheck disable=SC2086
+        equals "$(query '[.rows[].weight[0]] - [null]' $view event:LL)" '[]'
+    done
     equals "$(prep --format folded event:LL 2>stderr)" ''
     contains "$(<stderr)" 'no number for 50%'
     lacks "$(prep --format callgrind event:LL 2>/dev/null)" 25000

@@ -283,9 +283,24 @@ p.sample(7, 0x400010, 10, address=0xda7a00, latency=3 << 32 | 225, source=0x1065
 p.write()
 END
     prec --import perf.data
-    run -0 prep --by data
-    grep -E 'da7a00.*225|225.*da7a00' <<<"$output"
-    contains "$output" L3
+    run -0 prep --by data -d
+    grep -E 'L3.*225.*unknown.*0xda7a00' <<<"$output"
+}
+
+@test "data is named by its global or its mapped file" {
+    echo 'char table[4096] = {1}; int main(void) { return table[0]; }' | gcc -no-pie -xc -o app -
+    TABLE=$(nm app | awk '$3 == "table" { print $1 }') ID=$(build_id_of app) made_up <<'END'
+p.event("mem-loads", type=4, fields=USUAL | ADDR)
+p.build_id(os.path.abspath("app"), os.environ["ID"])
+p.start(7, os.path.abspath("app"))
+p.map(7, "/far/shop.db", 0x7000000, 2, offset=0x3000, misc=USER | 1 << 13)
+p.sample(7, 0x401010, 10, address=int(os.environ["TABLE"], 16) + 8)
+p.sample(7, 0x401010, 11, address=0x7000010)
+p.write()
+END
+    prec --import perf.data
+    equals "$(report '[.rows[] | [.kind, .name, .offset]] | sort' --by data -d)" \
+        '[["file","/far/shop.db","0x3010"],["global","table","0x8"]]'
 }
 
 @test "what is not used is skipped, with one line" {

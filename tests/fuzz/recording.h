@@ -45,5 +45,5 @@ static inline void report_bytes(const void *bytes, size_t size)
 {
     AUTO_CLOSE int fd = memfd_create("recording", 0);
     if (file_write_at(fd, bytes, size, 0) == 0)
-        report(fd, NULL, size % 2 ? ~0U : 0);
+        report(fd, NULL, size % 2 ? KEEP_ALL | KEEP_DATA | KEEP_OFFSETS : 0);
 }

@@ -127,13 +127,16 @@ static void emit_throttling(struct made_up_event *event, bool is_throttled)
 static void emit_sample(const struct made_up_event *event, const struct stream *stream, uint64_t period)
 {
     const uint64_t type = event->attr.sample_type;
-    const uint64_t address = PROGRAM_ADDRESS + script.runs.items[playback.run].at;
+    const struct scripted_run *run = &script.runs.items[playback.run];
+    const uint64_t address = PROGRAM_ADDRESS + run->at;
     const bool skids = event->is_hardware && script.skid && ++playback.user_samples % script.skid == 0;
     byte_buffer body = {0};
     put(&body, event->id);
     put(&body, skids ? KERNEL_ADDRESS : address);
     put_pair(&body, playback.pid, playback.pid);
     put(&body, stream->overflow_ns);
+    if (type & PERF_SAMPLE_ADDR)
+        put(&body, run->data ? PROGRAM_ADDRESS + run->data : 0);
     if (type & PERF_SAMPLE_STREAM_ID)
         put(&body, stream->id);
     if (type & PERF_SAMPLE_PERIOD)
@@ -149,6 +152,10 @@ static void emit_sample(const struct made_up_event *event, const struct stream *
         put(&body, PERF_SAMPLE_REGS_ABI_NONE);
     if (type & PERF_SAMPLE_STACK_USER)
         put(&body, 0);
+    if (type & PERF_SAMPLE_WEIGHT)
+        put(&body, run->latency);
+    if (type & PERF_SAMPLE_DATA_SRC)
+        put(&body, run->source);
     emit(event, PERF_RECORD_SAMPLE, skids ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, &body);
 }
 

@@ -45,6 +45,7 @@ static void read_line(char *line)
         {"path", .text = &script.path}, {"rounds", .number = &script.rounds},
         {"at", .number = &run.at}, {"us", .number = &run.us}, {"times", .number = &run.times},
         {"child", .number = &run.child}, {"guest", .number = &run.guest},
+        {"data", .number = &run.data}, {"latency", .number = &run.latency}, {"source", .number = &run.source},
         {"cycles", .number = &run.per_us[0]}, {"instructions", .number = &run.per_us[1]},
         {"references", .number = &run.per_us[2]}, {"misses", .number = &run.per_us[3]},
         {"branches", .number = &run.per_us[4]},

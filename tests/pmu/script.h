@@ -13,7 +13,9 @@
  *   core    type= (of the PMU, as in sysfs), cpu=, lacks= (a generic event, counted from 1)
  *   program path=, rounds= (how often the runs are played)
  *   run     at= (an offset in the program), us=, cpu=, times=, child=1 (each time in a new process), guest=1,
- *           and the events in each microsecond: cycles=, instructions=, references=, misses=, branches=
+ *           data= (the address that it touches, from the program's start), latency=, source= (a
+ * perf_mem_data_src), and the events in each microsecond: cycles=, instructions=, references=, misses=,
+ * branches=
  *
  * Files under $PREC_SYSFS stand in for those of /sys. */
 #pragma once
@@ -31,6 +33,7 @@ struct scripted_core {
 
 struct scripted_run {
     uint64_t at, us, cpu, times, child, guest;
+    uint64_t data, latency, source;
     uint64_t per_us[PLAYED_EVENTS];
 };
 

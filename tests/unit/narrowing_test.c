@@ -44,6 +44,8 @@ static const char machine[] = "mode system\n"
 static void describe_amount(char **text, const struct amount *amount)
 {
     ADD(text, "  %" PRIu64 " %" PRIu64 " %.0f", amount->samples, amount->weight, amount->weight_squares);
+    for (size_t group = 0; amount_spread(amount) && group < BURST_GROUPS; group++)
+        ADD(text, "  %.0f of %.0f", amount->spread->groups[group], amount->spread->withheld);
 }
 
 static void describe_cell(char **text, const struct profile *profile, const struct cell *cell)
@@ -72,6 +74,7 @@ static char *describe(const struct profile *profile)
         ADD(&text, "%" PRIu64, profile->samples_by_end[end]);
     vector_each(event, &profile->events) {
         ADD(&text, "event %s", event->record.name);
+        ADD(&text, "%" PRIu64 " bursts, %d", event->coverage.bursts, event_has_number(event));
         describe_amount(&text, &event->total);
         describe_amount(&text, &event->whole);
         describe_amount(&text, &event->idle);
@@ -197,6 +200,30 @@ static void narrowing_equals_loading(void **state)
     }
 }
 
+static void estimates_and_data_narrow_as_they_load(void **state)
+{
+    (void)state;
+    struct browsing *browsing = memory_new(1, sizeof *browsing);
+    browsing->file = scratch_new(NULL, 0);
+    expect_success(script_record(browsing->file.path,
+                                 "event L1 modelled\nevent LL modelled\nstacks\n"
+                                 "burst 2000\nobject global a\nsample 70 main;f\nuse 1\nsample 9 main;f\n"
+                                 "burst 2000\nobject global b\nsample 8 main;f\nuse 0\nsample 50 main;g\n"
+                                 "burst 2000 0 1\nsample 30 main;g\nuse 1\nsample 90 main;g\n"));
+    ask(&browsing->first, browsing->file.path, "tid:all", 0);
+    expect_success(profile_load_whole(&browsing->first.request, &browsing->profile));
+    narrowing_init(&browsing->narrowing, browsing->profile);
+    const char *const cases[] = {"tid:all", "data:a", "data:b event:L1", "time:..4s", "-if", "tid:all"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (unsigned keep = 0; keep <= KEEP_ALL; keep++) {
+            CLEANUP(asking_free) struct asking asking;
+            ask(&asking, browsing->file.path, cases[i], keep);
+            expect_as_loaded(browsing, &asking, &asking);
+        }
+    }
+    browsing_end(&(void *){browsing});
+}
+
 static void time_is_selected_in_whole_steps(void **state)
 {
     struct browsing *browsing = *state;
@@ -234,6 +261,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(narrowing_equals_loading, browsing_start, browsing_end),
+        cmocka_unit_test(estimates_and_data_narrow_as_they_load),
         cmocka_unit_test_setup_teardown(time_is_selected_in_whole_steps, browsing_start, browsing_end),
         cmocka_unit_test_setup_teardown(a_refused_selection_says_why_and_changes_nothing, browsing_start,
                                         browsing_end),
