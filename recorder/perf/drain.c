@@ -179,7 +179,8 @@ static int start_filler(struct drain *drain, void *(*run)(void *argument))
  * That leaves out tasks of which we were not told, so a late pass adds more. */
 static void meet_overload(struct drain *drain, const struct backlog_pass *pass)
 {
-    const long task_count = drain->task_count += (long)pass->task_growth;
+    drain->task_count += (long)pass->task_growth;
+    const long task_count = drain->task_count;
     const uint64_t round_ms = (uint64_t)MAX(task_count, 0) * TURN_MS / drain->cpu_count;
     uint64_t wanted = 2 * round_ms / drain->ring_ms;
     if (pass->was_late)

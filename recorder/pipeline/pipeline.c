@@ -413,7 +413,7 @@ void pipeline_sample(struct pipeline *pipeline, const struct raw_sample *raw)
 
 void pipeline_thin(struct pipeline *pipeline, const struct raw_sample *kept, uint64_t count)
 {
-    if (!pipeline_is_recording(pipeline, kept->time_ns))
+    if (!pipeline_is_recording(pipeline, kept->time_ns) || kept->task.pid == PID_IDLE)
         return;
     if (!pipeline->counts.thinned)
         pipeline_note(pipeline,

@@ -80,9 +80,10 @@ static uint32_t store_rule(struct rule_cache *cache, const struct rule *rule)
 {
     const uint64_t hash = interner_hash(rule, sizeof *rule);
     uint32_t id = id_map_get(&cache->id_by_hash, hash);
-    if (id != NO_ID) /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison, cert-exp42-c, cert-flp37-c): as
-                        hashed */
-        return memcmp(rule_with_id(cache, id), rule, sizeof *rule) == 0 ? id : NO_ID;
+    /* Padding that differs only makes a rule be stored twice. */
+    if (id != NO_ID)
+        return memcmp((const void *)rule_with_id(cache, id), (const void *)rule, sizeof *rule) == 0 ? id
+                                                                                                    : NO_ID;
     id = (uint32_t)cache->id_by_hash.count;
     if (id == MOST_CHUNKS * RULES_PER_CHUNK)
         return NO_ID;
