@@ -15,6 +15,7 @@ _prec_values() {
     *:--inline) echo user all none ;;
     *:--demangle) echo none normal smart short ;;
     prec:--callgraph) echo dwarf fp ;;
+    *:--simulate) echo exact fast ;;
     prec:-e | pcount:-e | *:--events)
         echo cycles instructions cache-misses cache-references branches branch-misses cpu-clock page-faults
         ;;

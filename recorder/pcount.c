@@ -1,6 +1,8 @@
 /* pcount: exact event counts for a command, running processes or the whole system. */
 #include "base/terminal.h"
 #include "base/text.h"
+#include "recorder/bursts/burst_source.h"
+#include "recorder/count/estimates.h"
 #include "recorder/count/selection.h"
 #include "recorder/count/settings.h"
 #include "recorder/simulate/simulation.h"
@@ -12,9 +14,17 @@
 static struct error *choose_events(struct count_settings *settings)
 {
     struct count_job *job = &settings->job;
-    if (job->simulate) {
-        TRY(selection_choose_simulated(&settings->specs, &job->events));
+    if (job->method == METHOD_EXACT) {
+        struct simulated_selection selection;
+        TRY(simulated_select(&settings->specs, &selection));
+        selection_add_simulated(&selection, SOURCE_SIMULATOR, &job->events);
         return valgrind_check();
+    }
+    if (job->method == METHOD_MODELLED) {
+        TRY(burst_plan_make(&job->plan, &settings->specs, &job->caches));
+        selection_add_simulated(&job->plan.selection, SOURCE_BURSTS, &job->events);
+        job->simulation = burst_plan_text(&job->plan);
+        return burst_source_check(&job->plan);
     }
     const bool launches = job->command && !job->target.system_wide;
     const bool whole_command = launches && !job->interval.step_ns && !job->duration_ns;
@@ -66,20 +76,24 @@ static struct error *count_and_write(struct count_settings *settings, FILE *out,
         .format = settings->format,
         .events = &job->events,
         .subject = settings->subject,
-        .shows_costs = job->simulate && !settings->specs.count,
+        .shows_costs = job->method == METHOD_EXACT && !settings->specs.count,
         .warnings = &job->warnings,
     };
     /* JSON carries its warnings, and on stderr it would not parse with notices around it. */
     const bool may_speak = out != stderr || output.format != &count_json;
     if (!job->command && !job->duration_ns && !job->interval.limit)
         terminal_say("counting %s; press Ctrl-C to stop", settings->subject);
-    if (job->simulate && may_speak)
-        terminal_say(SIMULATION_NOTICE);
+    if (job->method != METHOD_SAMPLED && may_speak)
+        terminal_say("%s",
+                     job->method == METHOD_EXACT ? SIMULATION_NOTICE : burst_source_notice(&job->target));
     CLEANUP(count_runs_free) count_runs runs = {0};
     TRY(count_all_runs(settings, &output, &runs, exit_status));
 
     CLEANUP(counts_free) struct counts mean;
     counts_mean(&runs, job->events.count, &mean);
+    if (job->method == METHOD_MODELLED)
+        estimates_conclude(job, runs.count, &mean);
+    output.bursts = job->bursts.bursts;
     warn_of_silence(job, mean.tables.items);
     output.simulation = job->simulation;
     output.format->summary(&output, &mean, &runs);

@@ -1,6 +1,7 @@
 /* prec: records where programs spend their time. */
 #include "base/terminal.h"
 #include "base/text.h"
+#include "recorder/bursts/burst_source.h"
 #include "recorder/command/compare.h"
 #include "recorder/command/imported_run.h"
 #include "recorder/command/job.h"
@@ -54,6 +55,18 @@ static struct error *prepare_simulation(const struct prec_settings *settings,
     return NULL;
 }
 
+static struct error *prepare_bursts(struct prec_job *job, struct interner *texts)
+{
+    const struct prec_settings *settings = job->settings;
+    TRY(burst_plan_make(&job->plan, &settings->specs, &settings->caches));
+    TRY(burst_source_check(&job->plan));
+    AUTO_FREE char *simulation = burst_plan_text(&job->plan);
+    job->facts.simulation = interner_keep(texts, simulation);
+    simulated_describe(&job->plan.selection, METHOD_MODELLED, &job->facts);
+    terminal_say("%s", burst_source_notice(&settings->target));
+    return NULL;
+}
+
 static int record_runs(struct prec_job *job, const struct simulated_selection *selection)
 {
     const struct prec_settings *settings = job->settings;
@@ -62,7 +75,8 @@ static int record_runs(struct prec_job *job, const struct simulated_selection *s
     struct error *error = recording_open(&job->recording, &settings->recording);
     bool is_well = !error;
     while (is_well && job->run_count < (settings->repeat ?: 1) && !job->is_interrupted)
-        is_well = settings->simulate ? job_record_simulated(job, selection) : job_record_live(job);
+        is_well =
+            settings->method == METHOD_EXACT ? job_record_simulated(job, selection) : job_record_live(job);
     AUTO_FREE char *closing_line = is_well ? job_summarize(job) : NULL;
     struct error *at_close = recording_close(&job->recording);
     if (is_well)
@@ -86,7 +100,9 @@ static int record(const struct prec_settings *settings)
     describe(&job, &texts);
     struct error *error = signals_open(&job.signals);
     if (!error)
-        error = settings->simulate ? prepare_simulation(settings, &selection) : choose_events(&job);
+        error = settings->method == METHOD_EXACT      ? prepare_simulation(settings, &selection)
+                : settings->method == METHOD_MODELLED ? prepare_bursts(&job, &texts)
+                                                      : choose_events(&job);
     const int status = error ? terminal_fail(error, EXIT_OWN_FAILURE) : record_runs(&job, &selection);
     event_list_free(&job.events);
     signals_close(&job.signals);

@@ -176,8 +176,8 @@ static bool record_run(struct contest *contest, struct prec_job *job, uint64_t *
     const uint64_t before_ns = job->wall_ns;
     job->facts.pair_number = contest->plan.pairs + 1;
     rewind_input(contest);
-    const bool is_well =
-        job->settings->simulate ? job_record_simulated(job, contest->selection) : job_record_live(job);
+    const bool is_well = job->settings->method == METHOD_EXACT ? job_record_simulated(job, contest->selection)
+                                                               : job_record_live(job);
     *wall_ns = job->wall_ns - before_ns;
     if (!contest->exit_status || !is_well)
         contest->exit_status = job->exit_status;
@@ -204,7 +204,8 @@ static bool record_pair(struct contest *contest)
 static bool record_pairs(struct contest *contest)
 {
     const struct prec_settings *settings = contest->template->settings;
-    const uint64_t wanted = settings->repeat ?: settings->simulate, start_ns = clock_ns(CLOCK_MONOTONIC);
+    const uint64_t wanted = settings->repeat ?: settings->method == METHOD_EXACT,
+                   start_ns = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t next_progress_ns = 0; !is_interrupted(contest);) {
         const uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
         const uint32_t done = contest->plan.pairs;
@@ -263,7 +264,7 @@ int compare_record(const struct prec_job *job, const struct simulated_selection 
     struct error *error = open_side(&contest, OLD, pairing_id);
     if (!error)
         error = open_side(&contest, NEW, pairing_id);
-    if (!error && !job->settings->simulate)
+    if (!error && job->settings->method != METHOD_EXACT)
         error = warm_up(&contest);
     const int failure_status = contest.exit_status ?: EXIT_OWN_FAILURE;
     const bool is_well = !error && record_pairs(&contest);

@@ -27,7 +27,7 @@ struct error *imported_run_check(const struct prec_settings *settings)
         {settings->frequency_hz || settings->wall, "-F or --wall"},
         {settings->stacks || settings->stack_size,
          "-g or --stack-size; stacks are imported if perf recorded them"},
-        {settings->simulate || caches_are_set(&settings->caches), "--simulate or --cache"},
+        {settings->method != METHOD_SAMPLED || caches_are_set(&settings->caches), "--simulate or --cache"},
         {target->pids.count || target->system_wide || target->cpus.count || target->cgroup,
          "-p, -s, --cpu or --cgroup; select in the report, as with prep tgid:PID"},
         {settings->duration_ns || settings->delay_ns || settings->paused,

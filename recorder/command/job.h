@@ -1,6 +1,7 @@
 /* What one call of prec works with, and what has come of its runs so far. */
 #pragma once
 
+#include "recorder/bursts/totals.h"
 #include "recorder/command/settings.h"
 #include "recorder/events/choose.h"
 #include "recorder/pipeline/pipeline.h"
@@ -14,11 +15,13 @@ struct prec_job {
     struct recording recording;
     struct run_record facts; /* what all its runs share */
     struct event_request event_request;
-    event_list events;
+    event_list events;      /* empty for a simulation */
+    struct burst_plan plan; /* for --simulate=fast */
 
     uint64_t run_count;
     struct pipeline_counts counts;
     uint64_t simulated_instructions;
+    struct burst_totals bursts;
     uint64_t wall_ns, cpu_ns;
     bool knows_cpu_time, is_partial;
     bool is_interrupted;

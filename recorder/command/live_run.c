@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "recorder/bursts/burst_source.h"
 #include "recorder/command/job.h"
 #include "recorder/command/orphans.h"
 #include "recorder/events/rate.h"
@@ -109,6 +110,18 @@ static struct error *open_wall_source(struct live_run *run, text_vector *notices
     return wall_source_wrap(run->source, sampler);
 }
 
+static struct error *open_burst_source(struct live_run *run)
+{
+    const struct burst_options options = {.plan = &run->job->plan,
+                                          .stacks = run->record.stacks,
+                                          .stack_size = run->record.stack_size,
+                                          .wants_addresses = run->settings->wants_data,
+                                          .launch = run->has_command ? &run->launch : NULL,
+                                          .target = &run->settings->target,
+                                          .totals = &run->job->bursts};
+    return burst_source_open(&options, run->pipeline, &run->source);
+}
+
 static struct error *open_source(struct live_run *run, text_vector *notices)
 {
     const struct prec_settings *settings = run->settings;
@@ -125,6 +138,10 @@ static struct error *open_source(struct live_run *run, text_vector *notices)
     if (record->stacks == STACKS_DWARF)
         record->stack_size = settings->stack_size ? settings->stack_size : DEFAULT_STACK_BYTES;
     run->pipeline = pipeline_new(&run->job->recording, record->stacks);
+    /* An interpreter's frames could be read only at a burst's start, and are others by the time that it
+     * counts. */
+    if (settings->method == METHOD_MODELLED)
+        return open_burst_source(run);
     if (record->stacks != STACKS_NONE && !settings->is_native)
         pipeline_want_script_frames(run->pipeline);
     return settings->wall ? open_wall_source(run, notices) : open_sampler(run, notices, &run->source);
@@ -159,7 +176,7 @@ static struct error *begin(struct live_run *run)
     TRY(open_source(run, &notices));
     say_once(run, &notices);
     vector_resize(&run->attached, settings->target.pids.count);
-    const uint64_t rate_hz = run->job->events.items[0].frequency_hz;
+    const uint64_t rate_hz = run->job->events.count ? run->job->events.items[0].frequency_hz : 0;
     run->orphans = (struct orphans){.rate_hz = rate_hz ? rate_hz : REDUCED_FREQUENCY_HZ,
                                     .has_time_limit = settings->duration_ns};
 
@@ -275,7 +292,8 @@ static void await_work(const struct live_run *run, uint64_t now_ns)
 
 static struct error *flush(struct live_run *run, struct run_status *status, bool is_last)
 {
-    if (run->job->events.items[0].kind != KIND_PTRACE && target_gained_cpu(&run->settings->target))
+    if (run->job->events.count && run->job->events.items[0].kind != KIND_PTRACE &&
+        target_gained_cpu(&run->settings->target))
         pipeline_note(run->pipeline,
                       "A CPU came online during the recording, and what ran on it was not sampled. "
                       "Start prec again to include it.");

@@ -71,8 +71,11 @@ static const struct option_row sampling_rows[] = {
     {0, "native", NULL, "leave Python's own functions out of the stacks", option_flag, FIELD(is_native)},
     {0, "runtime-flags", NULL, "set the command's environment so that Java, Node and .NET name their code",
      option_flag, FIELD(sets_runtime_flags)},
-    {0, "simulate", NULL, "count instructions, cache misses and branches under valgrind instead of sampling",
-     option_flag, FIELD(simulate)},
+    {0, "simulate", "[=exact|fast]",
+     "simulate the caches instead of sampling. exact (the default) counts instructions, misses and branches "
+     "under valgrind, tens of times slower. fast estimates data misses from short bursts, at most 3 times "
+     "slower",
+     option_simulate, FIELD(method)},
     {0, "cache", "I1|D1|LL=SIZE,WAYS,LINE", "the geometry of a simulated cache; may be repeated",
      option_cache, FIELD(caches)},
     {0},
@@ -148,21 +151,39 @@ static const char usage[] = "Usage: prec [OPTIONS] [--] COMMAND...\n"
                             "       prec --list-events [WORD] | --check[=deep]\n"
                             "Samples where programs spend their time, for prep and pannotate to report.\n";
 
-static const char examples[] = "  prec ./matmul && prep -l           where does it spend its time?\n"
-                               "  prec -g ./matmul && prep --tree    and who calls what?\n"
-                               "  prec --wall make && prep --tree    where does it wait?\n"
-                               "  prec -e cache-misses ./matmul      where does it miss the cache?\n"
-                               "  prec --compare ./old ./new         did my change help?\n"
-                               "  prec -p 1234 --duration 10s        watch a running process\n"
-                               "  sudo prec -s --ring-size 64M       keep the machine's recent past\n";
+static const char examples[] =
+    "  prec ./matmul && prep -l           where does it spend its time?\n"
+    "  prec -g ./matmul && prep --tree    and who calls what?\n"
+    "  prec --wall make && prep --tree    where does it wait?\n"
+    "  prec -e cache-misses ./matmul      where does it miss the cache?\n"
+    "  prec --simulate=fast ./matmul      the same, on a machine with no counters\n"
+    "  prec --compare ./old ./new         did my change help?\n"
+    "  prec -p 1234 --duration 10s        watch a running process\n"
+    "  sudo prec -s --ring-size 64M       keep the machine's recent past\n";
+
+static struct error *check_bursts(const struct prec_settings *settings)
+{
+    const struct target *target = &settings->target;
+    if (target->system_wide || target->cpus.count || target->cgroup)
+        return error_new("--simulate=fast watches a command or -p, and not -s, --cpu or --cgroup");
+    if (settings->frequency_hz)
+        return error_new("--simulate=fast spaces its bursts so as to bound the slowdown: leave out -F");
+    if (settings->compare)
+        return error_new("--compare judges by time, which the pauses of --simulate=fast distort. Record each "
+                         "command, and use prep --diff");
+    return NULL;
+}
 
 static struct error *check_simulation(const struct prec_settings *settings)
 {
-    if (!settings->simulate)
+    if (settings->method == METHOD_MODELLED)
+        return check_bursts(settings);
+    if (settings->method == METHOD_SAMPLED)
         return caches_are_set(&settings->caches) ? error_new("--cache needs --simulate") : NULL;
     const struct target *target = &settings->target;
     if (target->pids.count || target->system_wide || target->cpus.count || target->cgroup)
-        return error_new("--simulate can only watch a command that it starts: prec --simulate COMMAND");
+        return error_new("--simulate can only watch a command that it starts: prec --simulate COMMAND. For "
+                         "-p, use --simulate=fast");
     if (settings->duration_ns || settings->delay_ns)
         return error_new(
             "--simulate counts the whole run, with no --duration or --delay. For a part of it, use "
@@ -190,7 +211,7 @@ static struct error *check_wall(struct prec_settings *settings)
                              " alone. Record other events in a run of their own");
     if (!settings->wall)
         return NULL;
-    if (settings->simulate)
+    if (settings->method != METHOD_SAMPLED)
         return error_new("--wall cannot be combined with --simulate, which has no real time");
     if (settings->target.cpus.count)
         return error_new("--wall cannot be combined with --cpu, because a thread that waits is on no CPU");
@@ -248,7 +269,7 @@ struct error *prec_settings_parse(struct prec_settings *settings, int argc, char
         settings->operands.count = 2 + rest.count;
         settings->operands.answered = rest.answered;
     }
-    settings->recording.is_simulated = settings->simulate;
+    settings->recording.method = settings->method;
     if (settings->operands.answered)
         return NULL;
     if (settings->check && (settings->list_events || settings->operands.count))

@@ -4,6 +4,7 @@
 #include "recorder/events/spec.h"
 #include "recorder/output/recording.h"
 #include "recorder/simulate/caches.h"
+#include "recorder/simulate/selection.h"
 #include "recorder/target/target.h"
 
 struct prec_settings {
@@ -19,7 +20,9 @@ struct prec_settings {
     uint64_t duration_ns, delay_ns; /* 0 for none */
     uint64_t repeat;                /* 0 if not given */
     bool compare;                   /* the operands are two commands */
-    bool paused, simulate;
+    bool paused;
+    bool wants_data;
+    enum event_method method; /* as --simulate chooses it */
     struct caches caches;
     const char *import; /* a file of perf's, or "-"; NULL to record */
     bool list_events;

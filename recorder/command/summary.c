@@ -72,6 +72,14 @@ static void explain_samples(const struct prec_job *job)
     }
 }
 
+static void explain_bursts(const struct prec_job *job)
+{
+    CLEANUP(text_vector_free) text_vector notices = {0};
+    burst_totals_explain(&job->bursts, &job->plan, &notices);
+    vector_each(notice, &notices)
+        terminal_say("%s", *notice);
+}
+
 static char *next_command(const struct prec_job *job)
 {
     const struct session_options *options = &job->settings->recording.session;
@@ -96,12 +104,19 @@ char *job_summarize(const struct prec_job *job)
 {
     const struct pipeline_counts *counts = &job->counts;
     const struct writer *writer = job->recording.writer;
-    const bool is_simulated = job->settings->simulate;
-    if (!is_simulated && !job->settings->wall && !job->settings->import)
+    const enum event_method method = job->settings->method;
+    if (method == METHOD_MODELLED)
+        explain_bursts(job);
+    else if (method == METHOD_SAMPLED && !job->settings->wall && !job->settings->import)
         explain_samples(job);
-    const uint64_t count = is_simulated ? job->simulated_instructions : counts->samples;
+    const uint64_t count = method == METHOD_EXACT      ? job->simulated_instructions
+                           : method == METHOD_MODELLED ? job->bursts.bursts
+                                                       : counts->samples;
     AUTO_FREE char *line = text_format("%s %s%s", quantity_grouped(count).text,
-                                       is_simulated ? "simulated instruction" : "sample", text_plural(count));
+                                       method == METHOD_EXACT      ? "simulated instruction"
+                                       : method == METHOD_MODELLED ? "burst"
+                                                                   : "sample",
+                                       text_plural(count));
     if (counts->thinned)
         text_append(&line, " ", "(thinned from %s to keep up)",
                     quantity_grouped(count + counts->thinned).text);

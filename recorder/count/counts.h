@@ -9,6 +9,7 @@ enum count_source {
     SOURCE_COUNTER,
     SOURCE_RUSAGE, /* the kernel's accounts of a finished command, where its counter is forbidden */
     SOURCE_SIMULATOR,
+    SOURCE_BURSTS,
 };
 
 struct counted_event {
@@ -26,6 +27,7 @@ struct reading {
     double share;      /* of the time for which it was counted */
     bool scaled;       /* count was extrapolated from that share */
     double deviation;  /* the standard deviation between runs, of which count is then the mean */
+    double low, high;  /* the 95% interval of an estimate from bursts; high is infinite with too few */
     uint64_t unpaired; /* the part of count that is from core types which lack one of the other events */
 };
 

@@ -3,6 +3,7 @@
 #include "recorder/count/output.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 static const char *status_of(const struct counted_event *counted, const struct reading *reading)
@@ -11,6 +12,8 @@ static const char *status_of(const struct counted_event *counted, const struct r
         return "absent";
     if (counted->source == SOURCE_SIMULATOR)
         return "simulated";
+    if (counted->source == SOURCE_BURSTS)
+        return "estimated";
     return reading->scaled ? "scaled" : counted->source == SOURCE_RUSAGE ? "rusage" : "counted";
 }
 
@@ -45,6 +48,10 @@ static void write_row(const struct count_output *output, const struct count_tabl
     fputc(',', out);
     if (end_ns)
         fprintf(out, "%" PRIu64, end_ns);
+    if (counted->source == SOURCE_BURSTS && reading->known && isfinite(reading->high))
+        fprintf(out, ",%.0f,%.0f", reading->low, reading->high);
+    else if (counted->source == SOURCE_BURSTS)
+        fputs(",,", out);
     fputc('\n', out);
 }
 
@@ -52,9 +59,10 @@ static void write_rows(struct count_output *output, const struct counts *counts,
                        bool repeated)
 {
     if (!output->started)
-        fputs("event,count,unit,status,percent_counted,stddev,kernel_denied,scope,id,name,calls,interval_end_"
-              "ns\n",
-              output->out);
+        fprintf(output->out,
+                "event,count,unit,status,percent_counted,stddev,kernel_denied,scope,id,name,calls,interval_"
+                "end_ns%s\n",
+                count_output_is_estimated(output) ? ",low,high" : "");
     output->started = true;
     vector_each(table, &counts->tables)
         for (size_t i = 0; i < output->events->count; i++)

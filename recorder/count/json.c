@@ -2,6 +2,8 @@
 #include "recorder/count/output.h"
 #include "recorder/count/rates.h"
 
+#include <math.h>
+
 static void write_count(struct json *json, const char *key, const struct reading *reading)
 {
     if (reading->known)
@@ -83,8 +85,14 @@ static void write_event(struct count_output *output, const struct counts *mean, 
     json_object_begin(json, NULL);
     json_text(json, "name", counted->event.name);
     json_text(json, "unit", count_unit(&counted->event));
-    json_bool(json, "simulated", counted->source == SOURCE_SIMULATOR);
+    json_bool(json, "simulated", counted->simulated);
     write_count(json, "count", reading);
+    if (counted->source == SOURCE_BURSTS)
+        json_bool(json, "estimated", true);
+    if (counted->source == SOURCE_BURSTS && reading->known && isfinite(reading->high)) {
+        json_real(json, "low", reading->low, 0);
+        json_real(json, "high", reading->high, 0);
+    }
     if (reading->known) {
         json_bool(json, "scaled", reading->scaled);
         json_real(json, "percent_counted", 100 * reading->share, 2);
@@ -140,6 +148,8 @@ static void write_summary(struct count_output *output, const struct counts *mean
     write_runs(output, runs);
     if (output->simulation)
         json_text(json, "simulation", output->simulation);
+    if (count_output_is_estimated(output))
+        json_unsigned(json, "bursts", output->bursts);
     json_array_begin(json, "warnings");
     vector_each(warning, output->warnings)
         json_text(json, NULL, *warning);

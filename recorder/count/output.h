@@ -23,11 +23,17 @@ struct count_output {
     const counted_events *events;
     const char *subject;         /* what was counted, in words */
     const char *simulation;      /* the simulator and its caches; NULL for real counts */
+    uint64_t bursts;             /* how many the estimates rest on */
     bool shows_costs;            /* text gives the simulator's own table in place of the total */
     const text_vector *warnings; /* only JSON includes them; with other formats the caller prints them */
     bool started;
     struct json json;
 };
+
+static inline bool count_output_is_estimated(const struct count_output *output)
+{
+    return output->events->count && output->events->items[0].source == SOURCE_BURSTS;
+}
 
 /* The unit of the raw count. A device's own unit applies only after the count has been scaled. */
 static inline const char *count_unit(const struct event *event)

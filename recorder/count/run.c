@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "recorder/count/budget.h"
 #include "recorder/count/counters.h"
+#include "recorder/count/estimates.h"
 #include "recorder/count/rusage.h"
 #include "recorder/host/procfs.h"
 #include "recorder/regions/channel.h"
@@ -78,7 +79,7 @@ static void add_regions(struct counted_run *run, const struct region_report *rep
             if (events->items[i].source == SOURCE_COUNTER && !events->items[i].is_total_only &&
                 !(region->absent >> i & 1))
                 table.of[i] = (struct reading){true, region->counts[i], .share = 1};
-        if (run->job->simulate)
+        if (run->job->method == METHOD_EXACT)
             read_costs(events, &region->costs, &table);
         vector_push(&counts->tables, table);
     }
@@ -233,7 +234,10 @@ struct error *run_count(struct count_job *job, struct count_output *output, stru
                         struct run_outcome *outcome)
 {
     struct counted_run run = {job, output, .counters = {.events = &job->events, .request = &job->request}};
-    struct error *error = job->simulate ? count_simulated(&run, counts) : count_for_real(&run, counts);
+    struct error *error = job->method == METHOD_EXACT ? count_simulated(&run, counts)
+                          : job->method == METHOD_MODELLED
+                              ? estimates_take(job, &run.launch, counts, &run.stopped)
+                              : count_for_real(&run, counts);
     outcome->exit_status = error && !run.launch.exit_status ? EXIT_OWN_FAILURE : run.launch.exit_status;
     outcome->stopped = run.stopped || run.launch.stop_signal;
     launch_close(&run.launch);

@@ -1,6 +1,7 @@
 /* One run of pcount: starts or attaches to what is counted, writes intervals, and gathers the totals. */
 #pragma once
 
+#include "recorder/bursts/totals.h"
 #include "recorder/count/output.h"
 #include "recorder/simulate/caches.h"
 #include "recorder/target/launch.h"
@@ -17,15 +18,17 @@ struct count_job {
     id_vector threads; /* counted without what they start */
     bool by_thread, by_cpu;
     struct count_interval interval;
-    uint64_t duration_ns; /* or 0 */
-    bool simulate;
+    uint64_t duration_ns;     /* or 0 */
+    enum event_method method; /* as --simulate chooses it */
     struct caches caches;
 
     struct event_request request;
     struct signals signals;
     counted_events events;
     text_vector warnings;
-    char *simulation; /* set by a simulated run: the simulator and its caches */
+    char *simulation;       /* set by a simulated run: the simulator and its caches */
+    struct burst_plan plan; /* these two are for --simulate=fast */
+    struct burst_totals bursts;
 };
 
 struct run_outcome {

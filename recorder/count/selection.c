@@ -5,7 +5,6 @@
 #include "recorder/count/rusage.h"
 #include "recorder/events/probe.h"
 #include "recorder/events/resolve.h"
-#include "recorder/simulate/selection.h"
 
 /* Five hardware events fit the counters of every common CPU at once. */
 #define DEFAULTS_AFTER_CLOCK                                                                                 \
@@ -14,7 +13,8 @@
 /* The events that are absent for one reason. */
 struct absence {
     char *reason, *names;
-    char *simulable; /* those that can be simulated, as a value for -e; or NULL */
+    char *simulable;   /* those that can be simulated, as a value for -e; or NULL */
+    const char *offer; /* as event_offer_simulations has it for any of them */
     size_t count;
 };
 typedef VECTOR(struct absence) absences;
@@ -26,22 +26,24 @@ static void note_absence(absences *all, const struct event *event, const struct 
     while (index < all->count && strcmp(all->items[index].reason, reason) != 0)
         index++;
     if (index == all->count)
-        vector_push(all, (struct absence){.reason = text_copy(reason)});
+        vector_push(all, (struct absence){.reason = text_copy(reason), .offer = ""});
     struct absence *absence = &all->items[index];
     absence->count++;
     text_append(&absence->names, ", ", "%s", event->name);
     const char *simulated = event_simulated_name(event);
     if (simulated)
         text_append(&absence->simulable, ",", "%s", simulated);
+    if (!*absence->offer)
+        absence->offer = event_offer_simulations(event);
 }
 
 static void tell_absences(absences *all, const char *command, text_vector *notices)
 {
     vector_each(absence, all) {
-        AUTO_FREE char *instead =
-            absence->simulable && command
-                ? text_format(". Try: pcount --simulate -e %s %s", absence->simulable, command)
-                : text_copy("");
+        AUTO_FREE char *instead = absence->simulable && command
+                                      ? text_format("%s. Try: pcount --simulate -e %s %s", absence->offer,
+                                                    absence->simulable, command)
+                                      : text_copy("");
         vector_push(notices, text_format("%s %s absent: %s%s", absence->names,
                                          absence->count == 1 ? "is" : "are", absence->reason, instead));
         free(absence->reason);
@@ -115,15 +117,13 @@ struct error *selection_choose(const event_specs *specs, const struct event_requ
     return error;
 }
 
-struct error *selection_choose_simulated(const event_specs *specs, counted_events *events)
+void selection_add_simulated(const struct simulated_selection *selection, enum count_source source,
+                             counted_events *events)
 {
-    struct simulated_selection selection;
-    TRY(simulated_select(specs, &selection));
-    for (size_t i = 0; i < selection.count; i++) {
-        const struct simulated_event *simulated = selection.events[i];
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct simulated_event *simulated = selection->events[i];
         const struct event event = {
             .name = text_copy(simulated->name), .generic = simulated->name, .user = true};
-        vector_push(events, (struct counted_event){event, .source = SOURCE_SIMULATOR, .simulated = simulated});
+        vector_push(events, (struct counted_event){event, .source = source, .simulated = simulated});
     }
-    return NULL;
 }

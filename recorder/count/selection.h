@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/count/counts.h"
+#include "recorder/simulate/selection.h"
 
 /* With no specs, the defaults. An absent event is no error: it stays in the list, and a notice gives its
  * cause. whole_command: a command is counted from start to end, so its rusage can stand in. */
@@ -9,4 +10,5 @@ MUST_CHECK struct error *selection_choose(const event_specs *specs, const struct
                                           bool whole_command, counted_events *events, text_vector *notices);
 
 /* With no specs, all that the simulator counts. */
-MUST_CHECK struct error *selection_choose_simulated(const event_specs *specs, counted_events *events);
+void selection_add_simulated(const struct simulated_selection *selection, enum count_source source,
+                             counted_events *events);

@@ -56,8 +56,10 @@ static const struct option_row what_rows[] = {
      AT(job.duration_ns)},
     {0, "repeat", "N", "run the command N times, and give the mean and the standard deviation", option_count,
      AT(repeat)},
-    {0, "simulate", NULL, "count instructions, cache misses and branches under valgrind", option_flag,
-     AT(job.simulate)},
+    {0, "simulate", "[=exact|fast]",
+     "exact (the default) counts instructions, cache misses and branches under valgrind. fast estimates data "
+     "misses from short bursts",
+     option_simulate, AT(job.method)},
     {0, "cache", "LEVEL=SIZE,WAYS,LINE", "the geometry of the simulated I1, D1 or LL", option_cache,
      AT(job.caches)},
     {0},
@@ -93,11 +95,16 @@ static struct error *check_combination(const struct count_settings *settings)
         return error_new("--separate-cpu needs -s or -C");
     if (settings->repeat > 1 && (!job->command || job->interval.step_ns))
         return error_new("--repeat needs a command, and does not go with --time-interval");
-    if (job->simulate && (!job->command || on_cpus || job->interval.step_ns || job->duration_ns))
+    if (job->method == METHOD_MODELLED &&
+        (on_cpus || job->threads.count || job->by_thread || job->interval.step_ns))
+        return error_new("--simulate=fast gives totals for a command or -p: it does not go with -r, -s, -C, "
+                         "-t or -i. For threads and times, record with prec");
+    if (job->method == METHOD_EXACT &&
+        (!job->command || on_cpus || job->interval.step_ns || job->duration_ns))
         return error_new(
             "--simulate counts a command from start to end: it does not go with -p, -r, -s, -C, -i "
             "or --duration");
-    if (caches_are_set(&job->caches) && !job->simulate)
+    if (caches_are_set(&job->caches) && job->method == METHOD_SAMPLED)
         return error_new("--cache sets up the simulator, so it needs --simulate");
     return NULL;
 }

@@ -9,14 +9,27 @@
 #include <math.h>
 
 #define COUNT_WIDTH 19
+/* An estimate that covers less of the CPU time says so. */
+#define NOTABLE_ESTIMATED_SHARE 0.95
 
 static double seconds(uint64_t time_ns)
 {
     return (double)time_ns / (double)NS_PER_S;
 }
 
-static char *count_as_text(const struct event *event, const struct reading *reading)
+/* An estimate has three significant digits at best. */
+static struct quantity_text rounded(double estimate)
 {
+    const double unit = pow(10, fmax(floor(log10(fmax(estimate, 1))) - 2, 0));
+    return quantity_grouped((uint64_t)(round(estimate / unit) * unit));
+}
+
+static char *count_as_text(const struct counted_event *counted, const struct reading *reading)
+{
+    const struct event *event = &counted->event;
+    if (counted->source == SOURCE_BURSTS)
+        return reading->known ? text_format("~%s", rounded((double)reading->count).text)
+                              : text_copy("no number");
     if (!reading->known)
         return text_copy("absent");
     if (event->kind == KIND_CLOCK)
@@ -35,11 +48,26 @@ static void print_rate(FILE *out, struct rate rate)
     fprintf(out, "%s%s", *rate.unit == '%' ? "" : " ", rate.unit);
 }
 
+static void print_interval_of_estimate(FILE *out, const struct reading *reading)
+{
+    if (isfinite(reading->high))
+        fprintf(out, "  (%s to %s", rounded(reading->low).text, rounded(reading->high).text);
+    else
+        fputs("  (too few bursts for an interval", out);
+    if (reading->share < NOTABLE_ESTIMATED_SHARE)
+        fprintf(out, "; of %.0f%% of the CPU time", 100 * reading->share);
+    fputc(')', out);
+}
+
 static void print_marks(FILE *out, const struct counted_event *counted, const struct reading *reading)
 {
     if (!reading->known) {
         if (counted->source == SOURCE_COUNTER)
             fputs("  (no counter ran for it)", out);
+        return;
+    }
+    if (counted->source == SOURCE_BURSTS) {
+        print_interval_of_estimate(out, reading);
         return;
     }
     if (reading->share < 1)
@@ -60,7 +88,7 @@ static void print_rows(const struct count_output *output, const struct count_tab
         width = strlen(counted->event.name) > width ? strlen(counted->event.name) : width;
     for (size_t i = 0; i < events->count; i++) {
         const struct reading *reading = &table->of[i];
-        AUTO_FREE char *count = count_as_text(&events->items[i].event, reading);
+        AUTO_FREE char *count = count_as_text(&events->items[i], reading);
         fprintf(output->out, "  %-*s %*s", (int)width, events->items[i].event.name, COUNT_WIDTH, count);
         if (with_spread && reading->known)
             fprintf(output->out, " +- %5.2f%%",
@@ -115,7 +143,10 @@ static void print_summary(struct count_output *output, const struct counts *mean
     escape_text(out, ESCAPE_TERMINAL, output->subject);
     if (repeated)
         fprintf(out, " (mean and standard deviation of %zu runs)", runs->count);
-    if (output->simulation)
+    if (count_output_is_estimated(output))
+        fprintf(out, ", estimated with 95%% intervals from %s %s", quantity_grouped(output->bursts).text,
+                output->simulation);
+    else if (output->simulation)
         fprintf(out, ", simulated by %s", output->simulation);
     fputs(":\n", out);
     if (output->shows_costs)

@@ -14,6 +14,17 @@ const char *event_simulated_name(const struct event *event)
     return simulated ? simulated->name : NULL;
 }
 
+const char *event_offer_simulations(const struct event *event)
+{
+#if defined(__x86_64__)
+    const char *name = event_simulated_name(event);
+    if (name && simulated_event_find(name)->counters & COSTS_OF_DATA)
+        return ". --simulate counts exactly, and --simulate=fast estimates data misses in far less time";
+#endif
+    (void)event;
+    return "";
+}
+
 /* ". Try: " and a command that gets the user the nearest thing; or an empty string. */
 static char *alternative(const struct event *event, const struct event_request *request, bool forbidden)
 {
@@ -22,8 +33,8 @@ static char *alternative(const struct event *event, const struct event_request *
         return text_copy("");
     const char *simulated = event_simulated_name(event);
     if (simulated)
-        return text_format(". Try: %s --simulate -e %s %s", sampling ? "prec" : "pcount", simulated,
-                           request->command);
+        return text_format("%s. Try: %s --simulate -e %s %s", event_offer_simulations(event),
+                           sampling ? "prec" : "pcount", simulated, request->command);
     const bool is_time =
         event->kind == KIND_CLOCK || (event->generic && strcmp(event->generic, "cycles") == 0);
     if (sampling && is_time && event->user && (forbidden || event->kind == KIND_HARDWARE))

@@ -33,3 +33,6 @@ char *event_explain_silence(const struct event *event, const struct event_reques
 
 /* The simulated event that measures the same, or NULL. */
 const char *event_simulated_name(const struct event *event);
+/* A sentence that offers both simulations, after ". "; or an empty string unless both can give the event
+ * here. */
+const char *event_offer_simulations(const struct event *event);

@@ -22,6 +22,11 @@ enum cost_counter {
     COST_COUNTERS,
 };
 
+/* The counters of data accesses and their misses, as bits. */
+#define COSTS_OF_DATA                                                                                        \
+    (1U << COST_READS | 1U << COST_WRITES | 1U << COST_D1_READ_MISSES | 1U << COST_D1_WRITE_MISSES |         \
+     1U << COST_LL_READ_MISSES | 1U << COST_LL_WRITE_MISSES)
+
 struct costs {
     uint64_t of[COST_COUNTERS];
 };

@@ -44,12 +44,18 @@ void event_fill_attr(const struct event *event, const struct event_encoding *enc
         attr->exclude_callchain_kernel = 1;
 }
 
-int event_open_attr(const struct perf_event_attr *attr, struct event_target target)
+int event_open_in_group(const struct perf_event_attr *attr, struct event_target target, int leader_fd)
 {
     /* The kernel writes to an attr whose size it dislikes. */
     struct perf_event_attr copy = *attr;
     const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (target.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-    return (int)TEMP_FAILURE_RETRY(syscall(SYS_perf_event_open, &copy, target.tid, target.cpu, -1, flags));
+    return (int)TEMP_FAILURE_RETRY(
+        syscall(SYS_perf_event_open, &copy, target.tid, target.cpu, leader_fd, flags));
+}
+
+int event_open_attr(const struct perf_event_attr *attr, struct event_target target)
+{
+    return event_open_in_group(attr, target, -1);
 }
 
 int event_open(const struct event *event, const struct event_encoding *encoding,

@@ -70,6 +70,8 @@ void event_fill_attr(const struct event *event, const struct event_encoding *enc
 
 /* perf_event_open, closed on exec. The descriptor, or -1 with errno. */
 int event_open_attr(const struct perf_event_attr *attr, struct event_target target);
+/* The same, as a member of that event's group. */
+int event_open_in_group(const struct perf_event_attr *attr, struct event_target target, int leader_fd);
 
 /* Opens the encoding on top of a copy of base. The descriptor, or -1 with errno. */
 int event_open(const struct event *event, const struct event_encoding *encoding,

@@ -46,8 +46,7 @@ struct error *recording_open(struct recording *recording, const struct recording
                                                   .image_used = note_use,
                                                   .context = recording};
     TRY(about_file(recording, writer_open(recording->session.fd, &writer_options, &recording->writer)));
-    const enum event_method method = options->is_simulated ? METHOD_EXACT : METHOD_SAMPLED;
-    return about_file(recording, writer_check_method(recording->writer, method));
+    return about_file(recording, writer_check_method(recording->writer, options->method));
 }
 
 struct error *recording_close(struct recording *recording)

@@ -15,7 +15,7 @@ struct recording_options {
     struct session_options session;
     uint64_t ring_bytes, images_bytes;
     const char *vmlinux; /* or NULL */
-    bool is_simulated;
+    enum event_method method;
 };
 
 struct recording {

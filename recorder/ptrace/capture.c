@@ -93,7 +93,9 @@ static void explain_refusal(struct family *family, struct member *member)
     member->was_refused = true;
     const bool is_traced = procfs_status_number(&this_host, member->task.tid, "TracerPid:", 0);
     AUTO_FREE char *note =
-        text_format("The time of %s is under [not sampled] where ptrace-clock could not stop it: %s.",
+        text_format(family->options.visitor
+                        ? "No burst could be taken of %s: %s."
+                        : "The time of %s is under [not sampled] where ptrace-clock could not stop it: %s.",
                     member->status.name,
                     is_traced ? "another program traces it, and there can be only one tracer"
                               : "it is setuid or hides its memory. Record it with sudo prec");
@@ -103,9 +105,10 @@ static void explain_refusal(struct family *family, struct member *member)
 static void explain_harm(struct family *family, const struct member *member, const struct system_call *call)
 {
     AUTO_FREE char *note = text_format(
-        "ptrace-clock stopped thread %" PRIu32 " (%s) as it entered system call %ld, which may have ended "
+        "%s stopped thread %" PRIu32 " (%s) as it entered system call %ld, which may have ended "
         "early for that reason: it returned %ld. Unless the program retries such a call, check its results.",
-        member->task.tid, member->status.name, call->number, call->result);
+        family->options.visitor ? "A burst" : "ptrace-clock", member->task.tid, member->status.name,
+        call->number, call->result);
     feed_warning(family->feed, note);
 }
 
@@ -127,19 +130,31 @@ static bool copy_sample(struct capture *capture, struct member *member)
     struct family_process *process = member->process;
     capture->sample = (struct raw_sample){
         .time_ns = clock_ns(CLOCK_MONOTONIC), .task = member->task, .ip = capture->state.ip};
+    struct ptrace_visitor *visitor = capture->family->options.visitor;
+    const pid_t tid = (pid_t)member->task.tid;
     pthread_mutex_lock(&process->lock);
-    const bool is_mapped =
-        maps_check(&process->maps, (pid_t)member->task.tid, capture->state.ip, capture->family->feed);
+    const bool is_mapped = visitor
+                               ? maps_read(&process->maps, tid, capture->family->feed)
+                               : maps_check(&process->maps, tid, capture->state.ip, capture->family->feed);
     pthread_mutex_unlock(&process->lock);
     if (is_mapped && capture->family->options.stacks != STACKS_NONE)
         copy_stack(capture);
     interpreters_capture(capture->family->interpreters, member->task, capture->sample.time_ns);
+    if (is_mapped && visitor)
+        visitor->visit(visitor, member->task);
     return is_mapped;
 }
 
 static void submit_sample(struct capture *capture, struct member *member)
 {
     struct family_process *process = member->process;
+    struct ptrace_visitor *visitor = capture->family->options.visitor;
+    if (visitor) {
+        capture->sample.cpu = member->status.cpu;
+        capture->sample.data.stack_pointer = capture->state.stack_pointer;
+        visitor->follow(visitor, &capture->sample, member_charge_visit(member), capture->family->feed);
+        return;
+    }
     if (capture->family->options.stacks != STACKS_NONE) {
         pthread_mutex_lock(&process->lock);
         maps_refresh(&process->maps, (pid_t)member->task.tid, capture->sample.ip, capture->family->feed);
@@ -195,11 +210,12 @@ static bool would_expose_others(struct family *family, struct member *member)
     if (!(recent & ~kept) || (threads && strtoul(threads, NULL, 10) == 1))
         return false;
     if (!member->was_left_alone) {
-        AUTO_FREE char *note =
-            text_format("The first thread of %s was not stopped while the job was being sent signals that it "
-                        "ignores, since "
-                        "that could interrupt its other threads. That time is under [not sampled].",
-                        member->status.name);
+        AUTO_FREE char *note = text_format(
+            "The first thread of %s was not stopped while the job was being sent signals that it "
+            "ignores, since "
+            "that could interrupt its other threads. %s.",
+            member->status.name,
+            family->options.visitor ? "No burst stands for that time" : "That time is under [not sampled]");
         feed_note(family->feed, note);
     }
     member->was_left_alone = true;
@@ -214,6 +230,9 @@ enum capture_result capture_take(struct capture *capture, struct member *member,
         member_charge_unsampled(capture->family, member);
         return result;
     }
+    struct ptrace_visitor *visitor = capture->family->options.visitor;
+    if (visitor && !visitor->claim(visitor, member_uncharged(member).user_ns))
+        return result;
     signals_defer_suspension();
     /* This look spares nearly all threads that have run again from being attached to while they run. */
     if (standstill_read_times(schedstat_fd).turns == turns) {
@@ -223,5 +242,7 @@ enum capture_result capture_take(struct capture *capture, struct member *member,
             explain_refusal(capture->family, member);
     }
     signals_allow_suspension();
+    if (visitor)
+        visitor->release(visitor);
     return result;
 }

@@ -25,10 +25,6 @@ struct family_process {
     struct maps maps;
 };
 
-struct cpu_times {
-    uint64_t user_ns, system_ns;
-};
-
 struct member {
     struct task_id task;
     struct family_process *process;

@@ -20,6 +20,7 @@ enum message_kind {
     MESSAGE_SAMPLE,
     MESSAGE_NOTE,
     MESSAGE_WARNING,
+    MESSAGE_CALL,
 };
 
 /* It is followed by a text, or by a sample's registers, chain and stack. */
@@ -32,6 +33,10 @@ struct message {
         struct task_id parent;
         struct mapping_report mapping;
         struct raw_sample sample;
+        struct {
+            feed_function *function;
+            void *argument;
+        } call;
     };
 };
 
@@ -136,6 +141,12 @@ void feed_warning(struct feed *feed, const char *text)
     put_text(feed, (struct message){.kind = MESSAGE_WARNING}, text);
 }
 
+void feed_call(struct feed *feed, feed_function *function, void *argument)
+{
+    put(feed, (struct message){.kind = MESSAGE_CALL, .call = {function, argument}}, NULL, 0);
+    feed_wake(feed);
+}
+
 static void deliver_sample(struct pipeline *pipeline, struct raw_sample *sample, const uint64_t *words)
 {
     if (sample->registers) {
@@ -150,7 +161,12 @@ static void deliver_sample(struct pipeline *pipeline, struct raw_sample *sample,
 static void deliver(struct message *message, struct pipeline *pipeline)
 {
     const void *rest = message + 1;
-    pipeline_advance(pipeline, message->time_ns);
+    if (message->kind == MESSAGE_WARNING)
+        terminal_say("%s", (const char *)rest);
+    if (pipeline)
+        pipeline_advance(pipeline, message->time_ns);
+    else if (message->kind != MESSAGE_CALL)
+        return;
     switch (message->kind) {
     case MESSAGE_FORK:
         pipeline_fork(pipeline, message->parent, message->task);
@@ -174,11 +190,11 @@ static void deliver(struct message *message, struct pipeline *pipeline)
         deliver_sample(pipeline, &message->sample, rest);
         break;
     case MESSAGE_NOTE:
+    case MESSAGE_WARNING:
         pipeline_note(pipeline, rest);
         break;
-    case MESSAGE_WARNING:
-        terminal_say("%s", (const char *)rest);
-        pipeline_note(pipeline, rest);
+    case MESSAGE_CALL:
+        message->call.function(message->call.argument, pipeline);
         break;
     }
 }
@@ -193,7 +209,7 @@ void feed_deliver(struct feed *feed, struct pipeline *pipeline)
     feed->queued = feed->taken;
     feed->queued.count = 0;
     feed->taken = taken;
-    pipeline_lose_samples(pipeline, feed->lost_samples);
+    const uint64_t lost_samples = feed->lost_samples;
     feed->lost_samples = 0;
     pthread_mutex_unlock(&feed->lock);
 
@@ -202,5 +218,8 @@ void feed_deliver(struct feed *feed, struct pipeline *pipeline)
         deliver(message, pipeline);
         at += message->size;
     }
-    pipeline_advance(pipeline, now_ns);
+    if (pipeline) {
+        pipeline_lose_samples(pipeline, lost_samples);
+        pipeline_advance(pipeline, now_ns);
+    }
 }

@@ -29,7 +29,10 @@ void feed_sample(struct feed *feed, const struct raw_sample *sample);
 void feed_note(struct feed *feed, const char *text);
 /* This is a note that is also said at once. */
 void feed_warning(struct feed *feed, const char *text);
+/* Has the main thread call the function in its turn. */
+typedef void feed_function(void *argument, struct pipeline *pipeline);
+void feed_call(struct feed *feed, feed_function *function, void *argument);
 void feed_wake(struct feed *feed);
 
-/* For the main thread. */
+/* For the main thread. Without a pipeline, only the warnings and the calls have an effect. */
 void feed_deliver(struct feed *feed, struct pipeline *pipeline);

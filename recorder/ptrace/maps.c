@@ -121,6 +121,15 @@ static bool query(struct maps *maps, pid_t tid, uint64_t address, struct feed *f
     return true;
 }
 
+bool maps_read(struct maps *maps, pid_t tid, struct feed *feed)
+{
+    struct maps current = read_current(maps->pid, tid);
+    if (!current.text)
+        return false;
+    adopt(maps, &current, feed);
+    return true;
+}
+
 bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed)
 {
     const struct mapping_report *mapping = find(maps, address);
@@ -129,10 +138,8 @@ bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *fee
     if (clock_ns(CLOCK_MONOTONIC) < maps->next_check_ns)
         return query(maps, tid, address, feed);
     const uint64_t start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    struct maps current = read_current(maps->pid, tid);
-    if (!current.text)
+    if (!maps_read(maps, tid, feed))
         return false;
-    adopt(maps, &current, feed);
     take_rest(&maps->next_check_ns, start_cpu_ns);
     return true;
 }

@@ -24,6 +24,9 @@ bool maps_read_program(struct maps *maps, const char *executable, struct feed *f
  * address. */
 bool maps_check(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed);
 
+/* Reads them all, whatever that costs. False if the process has gone. */
+bool maps_read(struct maps *maps, pid_t tid, struct feed *feed);
+
 /* Once the thread runs again, for the sake of its callers' mappings. Takes a bounded share of the time. */
 void maps_refresh(struct maps *maps, pid_t tid, uint64_t address, struct feed *feed);
 

@@ -148,16 +148,35 @@ static void charge(struct family *family, const struct member *member, struct ra
     feed_sample(family->feed, sample);
 }
 
+struct cpu_times member_uncharged(const struct member *member)
+{
+    return (struct cpu_times){uncharged_user_ns(member),
+                              uncharged_ns(member->used.system_ns, member->charged.system_ns)};
+}
+
+struct cpu_times member_charge_visit(struct member *member)
+{
+    const struct cpu_times times = member_uncharged(member);
+    member->charged.user_ns += times.user_ns;
+    member->charged.system_ns += times.system_ns;
+    return times;
+}
+
 void member_charge_unsampled(struct family *family, struct member *member)
 {
+    struct ptrace_visitor *visitor = family->options.visitor;
+    if (visitor) {
+        visitor->miss(visitor, member_charge_visit(member).user_ns);
+        return;
+    }
     charge(family, member, &(struct raw_sample){.ip = IP_NOT_SAMPLED, .weight = uncharged_user_ns(member)},
            &member->charged.user_ns);
 }
 
 static void charge_kernel(struct family *family, struct member *member, uint64_t least_ns)
 {
-    const uint64_t weight = uncharged_ns(member->used.system_ns, member->charged.system_ns);
-    if (weight >= least_ns)
+    const uint64_t weight = member_uncharged(member).system_ns;
+    if (weight >= least_ns && !family->options.visitor)
         charge(family, member, &(struct raw_sample){.ip = IP_IN_KERNEL, .weight = weight},
                &member->charged.system_ns);
 }
@@ -181,7 +200,8 @@ void member_read_times(struct family *family, struct member *member)
         return;
     }
     charge_kernel(family, member, period_ns(family) - family->tick_ns / 2);
-    if (uncharged_user_ns(member) > MOST_CARRIED_NS + period_ns(family))
+    const struct ptrace_visitor *visitor = family->options.visitor;
+    if (uncharged_user_ns(member) > (visitor ? visitor->most_ns : MOST_CARRIED_NS) + period_ns(family))
         member_charge_unsampled(family, member);
 }
 

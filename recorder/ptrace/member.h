@@ -22,9 +22,12 @@ bool member_is_young(const struct family *family, const struct member *member);
 
 /* Whether it has used enough user time for a sample. */
 bool member_is_due(const struct family *family, const struct member *member);
+struct cpu_times member_uncharged(const struct member *member);
+/* Returns the uncharged times, which a visit is to stand for. */
+struct cpu_times member_charge_visit(struct member *member);
 /* Gives this sample the member's uncharged user time, and feeds it. */
 void member_charge_sample(struct family *family, struct member *member, struct raw_sample *sample);
-/* Charges that time to the label for what was not sampled. */
+/* Charges that time to the label for what was not sampled, or tells the visitor of it. */
 void member_charge_unsampled(struct family *family, struct member *member);
 
 /* Charges what is left, when sampling or the thread has ended. */

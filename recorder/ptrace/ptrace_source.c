@@ -162,7 +162,7 @@ struct error *ptrace_source_open(const struct ptrace_options *options, struct pi
     struct ptrace_source *self = memory_new(1, sizeof *self);
     self->pipeline = pipeline;
     family_init(&self->family, options, &self->feed);
-    self->family.interpreters = pipeline_interpreters(pipeline);
+    self->family.interpreters = pipeline ? pipeline_interpreters(pipeline) : NULL;
     /* Otherwise every stop would send SIGCHLD and wake the main thread. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
               &self->original_child_action);
@@ -174,7 +174,8 @@ struct error *ptrace_source_open(const struct ptrace_options *options, struct pi
     if (options->launch)
         launch_adopt_orphans(options->launch);
     vector_each(pid, &options->target->pids)
-        pipeline_scan(pipeline, *pid);
+        if (pipeline)
+            pipeline_scan(pipeline, *pid);
     self->source = (struct sample_source){
         .fd = self->feed.fd, .set_sampling = set_sampling, .work = work, .close = close_source};
     *source = &self->source;

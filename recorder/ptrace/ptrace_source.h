@@ -7,6 +7,7 @@
 
 #include "recorder/pipeline/pipeline.h"
 #include "recorder/pipeline/source.h"
+#include "recorder/ptrace/visitor.h"
 #include "recorder/target/launch.h"
 #include "recorder/target/target.h"
 
@@ -14,11 +15,12 @@ struct ptrace_options {
     uint64_t period_ns;
     enum stack_mode stacks;
     uint32_t stack_size;
-    struct launch *launch;       /* a held command; NULL to attach to the target's pids */
-    const struct target *target; /* not system-wide */
+    struct launch *launch;          /* a held command; NULL to attach to the target's pids */
+    const struct target *target;    /* not system-wide */
+    struct ptrace_visitor *visitor; /* NULL for samples of CPU time */
 };
 
 /* Its samples are of event 0. What the options point to, and the pipeline, must outlive the source.
- * Only one can be open at a time. */
+ * With a visitor, the pipeline may be NULL. Only one can be open at a time. */
 MUST_CHECK struct error *ptrace_source_open(const struct ptrace_options *options, struct pipeline *pipeline,
                                             struct sample_source **source);

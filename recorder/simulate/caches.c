@@ -65,7 +65,7 @@ bool caches_are_set(const struct caches *caches)
     return caches->level[CACHE_I1].size || caches->level[CACHE_D1].size || caches->level[CACHE_LL].size;
 }
 
-static char *level_text(const struct caches *caches, enum cache_level level)
+char *caches_level_text(const struct caches *caches, enum cache_level level)
 {
     const struct cache_geometry *cache = &caches->level[level];
     const uint64_t unit = cache->size % MIB == 0 ? MIB : cache->size % KIB == 0 ? KIB : 1;
@@ -76,8 +76,8 @@ static char *level_text(const struct caches *caches, enum cache_level level)
 
 char *caches_text(const struct caches *caches)
 {
-    AUTO_FREE char *i1 = level_text(caches, CACHE_I1);
-    AUTO_FREE char *d1 = level_text(caches, CACHE_D1);
-    AUTO_FREE char *ll = level_text(caches, CACHE_LL);
+    AUTO_FREE char *i1 = caches_level_text(caches, CACHE_I1);
+    AUTO_FREE char *d1 = caches_level_text(caches, CACHE_D1);
+    AUTO_FREE char *ll = caches_level_text(caches, CACHE_LL);
     return text_format("%s; %s; %s", i1, d1, ll);
 }

@@ -14,7 +14,7 @@ enum cache_level {
 extern const char *const cache_level_names[];
 
 struct cache_geometry {
-    uint64_t size, ways, line_size; /* all 0 leaves valgrind to use this machine's */
+    uint64_t size, ways, line_size; /* all 0 stands for this machine's */
 };
 
 struct caches {
@@ -26,5 +26,6 @@ option_setter option_cache;
 
 bool caches_are_set(const struct caches *caches);
 
-/* Describes the geometry in words, for the caller to free. */
+/* Both describe the geometry in words, for the caller to free. */
+char *caches_level_text(const struct caches *caches, enum cache_level level);
 char *caches_text(const struct caches *caches);

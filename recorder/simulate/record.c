@@ -37,15 +37,7 @@ static struct error *begin_run(struct converter *converter)
     struct run_record *run = &converter->run;
     run->simulation = converter->simulation->description;
     run->is_timeless = true;
-    run->event_count = (uint32_t)converter->selection->count;
-    for (size_t index = 0; index < run->event_count; index++) {
-        const struct simulated_event *event = converter->selection->events[index];
-        run->events[index] = (struct event_record){.name = event->name,
-                                                   .generic = event->name,
-                                                   .description = event->description,
-                                                   .flags = EVENT_USER,
-                                                   .method = METHOD_EXACT};
-    }
+    simulated_describe(converter->selection, METHOD_EXACT, run);
     TRY(pipeline_begin_run(converter->pipeline, run, 0));
     converter->has_begun = true;
     return NULL;

@@ -2,6 +2,15 @@
 
 #include "base/text.h"
 
+struct error *option_simulate(void *field, const char *value)
+{
+    size_t index = 0;
+    if (value)
+        TRY(option_choose(value, (const char *const[]){"exact", "fast", NULL}, &index));
+    *(enum event_method *)field = index ? METHOD_MODELLED : METHOD_EXACT;
+    return NULL;
+}
+
 static struct error *refuse_name(const char *name)
 {
     AUTO_FREE char *names = NULL;
@@ -37,4 +46,18 @@ struct error *simulated_select(const event_specs *specs, struct simulated_select
         for (; selection->count < SIMULATED_EVENT_COUNT; selection->count++)
             selection->events[selection->count] = &simulated_events[selection->count];
     return NULL;
+}
+
+void simulated_describe(const struct simulated_selection *selection, enum event_method method,
+                        struct run_record *run)
+{
+    run->event_count = (uint32_t)selection->count;
+    for (size_t index = 0; index < selection->count; index++) {
+        const struct simulated_event *event = selection->events[index];
+        run->events[index] = (struct event_record){.name = event->name,
+                                                   .generic = event->name,
+                                                   .description = event->description,
+                                                   .flags = EVENT_USER,
+                                                   .method = method};
+    }
 }

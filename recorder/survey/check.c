@@ -1,6 +1,7 @@
 /* prec --check. */
 #include "base/quantity.h"
 #include "base/text.h"
+#include "recorder/bursts/burst_source.h"
 #include "recorder/events/probe.h"
 #include "recorder/simulate/valgrind.h"
 #include "recorder/survey/survey.h"
@@ -138,4 +139,8 @@ void survey_check(FILE *out)
                   "samples a command's CPU time without perf_event_open");
     print_outcome(out, "simulation", valgrind_check(),
                   "--simulate counts instructions, cache misses and branches");
+    struct burst_plan plan;
+    print_outcome(out, "fast simulation",
+                  burst_plan_make(&plan, &(event_specs){0}, &(struct caches){0}) ?: burst_source_check(&plan),
+                  "--simulate=fast estimates data cache misses");
 }

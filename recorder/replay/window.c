@@ -1,0 +1,92 @@
+#include "recorder/replay/window.h"
+
+/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled.
+ */
+#define WARMING_PERCENT 40
+/* The window may begin earlier where it would otherwise have no length. */
+#define LEAST_WARMING_PERCENT 10
+/* One hit of a breakpoint costs as much precision as this many steps of the window give. */
+#define STEPS_PER_HIT 20000
+/* What a breakpoint on code costs besides, counted in hits. */
+#define CODE_HITS 2
+/* Where strings have more elements than one in this many steps, a breakpoint on code is the better one to end
+ * at. */
+#define STEPS_PER_STRING_ELEMENT 4
+
+static struct replay_counts difference(struct replay_counts to, const struct replay_counts *from)
+{
+    to.steps -= from->steps;
+    to.instructions -= from->instructions;
+    to.string_elements -= from->string_elements;
+    to.system_calls -= from->system_calls;
+    to.cold_misses -= from->cold_misses;
+    for (size_t counter = 0; counter < REPLAY_COUNTERS; counter++)
+        to.of[counter] -= from->of[counter];
+    return to;
+}
+
+static int64_t price_in_steps(const struct window_end *end)
+{
+    return (int64_t)(end->marker.hits + (end->marker.is_code ? CODE_HITS : 0)) * STEPS_PER_HIT;
+}
+
+/* The best candidate to begin at is soon after this step. */
+static const struct window_end *choose_from(const struct window_end *candidates, size_t count, uint64_t step)
+{
+    const struct window_end *best = NULL;
+    for (const struct window_end *end = candidates; end < candidates + count; end++)
+        if (end->counts.steps >= step && (!best || (int64_t)end->counts.steps + price_in_steps(end) <
+                                                       (int64_t)best->counts.steps + price_in_steps(best)))
+            best = end;
+    return best;
+}
+
+static int64_t worth(const struct window_end *from, const struct window_end *to)
+{
+    const uint64_t steps = to->counts.steps - from->counts.steps;
+    const bool slows_strings =
+        !to->marker.is_code &&
+        (to->counts.string_elements - from->counts.string_elements) * STEPS_PER_STRING_ELEMENT > steps;
+    return (int64_t)steps - price_in_steps(to) - (slows_strings ? INT32_MAX : 0);
+}
+
+static const struct window_end *choose_to(const struct window_end *candidates, size_t count,
+                                          const struct window_end *from, uint64_t least_steps)
+{
+    const struct window_end *best = NULL;
+    for (const struct window_end *end = candidates; end < candidates + count; end++)
+        if (end->counts.steps >= from->counts.steps + least_steps &&
+            (!best || worth(from, end) > worth(from, best)))
+            best = end;
+    return best;
+}
+
+uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
+                             const struct replay_counts *half, const struct replay_counts *whole,
+                             struct replay_reply *reply)
+{
+    reply->window = (struct replay_counts){0};
+    reply->from = reply->to = (struct replay_marker){0};
+    reply->hits_within = 0;
+    if (whole->steps < WINDOW_LEAST_BURST_STEPS)
+        return 0;
+    for (uint64_t percent = WARMING_PERCENT; percent >= LEAST_WARMING_PERCENT; percent /= 2) {
+        const struct window_end *from = choose_from(candidates, count, whole->steps * percent / 100);
+        const struct window_end *to =
+            from ? choose_to(candidates, count, from, whole->steps * percent / 200) : NULL;
+        if (!to)
+            continue;
+        reply->window = difference(to->counts, &from->counts);
+        reply->from = from->marker;
+        reply->to = to->marker;
+        /* Hits are taken to be evenly spaced, unless the two markers tell better. */
+        const bool is_same =
+            from->marker.address == to->marker.address && to->marker.hits > from->marker.hits;
+        reply->hits_within =
+            is_same ? to->marker.hits - from->marker.hits
+                    : 1 + (uint32_t)((to->marker.hits - 1) * reply->window.steps / to->counts.steps);
+        return from->counts.steps;
+    }
+    reply->window = difference(*whole, half);
+    return half->steps;
+}

@@ -1,0 +1,28 @@
+/* Chooses the part of a burst that counts. The real thread is timed over exactly that part, so each of its
+ * ends must be a point that a hardware breakpoint can recognise: one of the first few accesses to some byte,
+ * or of the first few executions of some branch.
+ *
+ * A breakpoint must not change the speed that it measures. Each hit costs microseconds, so fewer are better.
+ * One on data makes rep movs and rep stos many times slower while it is set. One on code does the same to all
+ * the code in its cache line. */
+#pragma once
+
+#include "recorder/replay/protocol.h"
+
+#include <stddef.h>
+
+#define WINDOW_MOST_HITS 64
+/* A shorter burst has not warmed the first-level cache by the time its window begins. */
+#define WINDOW_LEAST_BURST_STEPS 40000
+
+struct window_end {
+    struct replay_marker marker;
+    struct replay_counts counts; /* from the burst's start up to the marker */
+};
+
+/* Chooses among the candidates, and sets the reply's window, its markers and hits_within. If no
+ * two will do, the window is the burst's second half and has no markers. Returns the step at which it begins.
+ */
+uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
+                             const struct replay_counts *half, const struct replay_counts *whole,
+                             struct replay_reply *reply);
