@@ -32,6 +32,7 @@ struct error *imported_run_check(const struct prec_settings *settings)
          "-p, -s, --cpu or --cgroup; select in the report, as with prep tgid:PID"},
         {settings->duration_ns || settings->delay_ns || settings->paused,
          "--duration, --delay or --paused; select in the report, with prep time:1s..2s"},
+        {settings->wants_data, "--data; addresses are imported if perf recorded them"},
         {settings->repeat > 1, "--repeat; add more files with prec -a --import FILE"},
     };
     for (size_t i = 0; i < COUNT_OF(misfits); i++)

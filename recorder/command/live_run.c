@@ -5,6 +5,7 @@
 #include "recorder/bursts/burst_source.h"
 #include "recorder/command/job.h"
 #include "recorder/command/orphans.h"
+#include "recorder/data/data_objects.h"
 #include "recorder/events/rate.h"
 #include "recorder/host/procfs.h"
 #include "recorder/perf/sampler.h"
@@ -35,6 +36,7 @@ struct live_run {
     bool has_command;
     struct launch launch;
     struct channel *channel;
+    struct data_objects *objects; /* NULL without --data */
     struct pipeline *pipeline;
     struct sample_source *source;
     VECTOR(struct attached_time) attached;
@@ -61,6 +63,9 @@ static struct error *hold_command(struct live_run *run)
         &(struct channel_request){.purpose = CHANNEL_RECORD, .paused = run->settings->paused}, &environment);
     if (run->settings->paused && channel_problem(run->channel))
         return error_new("--paused cannot work: %s", channel_problem(run->channel));
+    if (run->objects)
+        data_objects_log_heap(run->objects, run->settings->operands.words[0],
+                              run->settings->method == METHOD_MODELLED, &environment);
     return launch_hold(
         &run->launch, &run->job->signals,
         &(struct launch_options){.words = run->settings->operands.words, .environment = &environment});
@@ -138,6 +143,8 @@ static struct error *open_source(struct live_run *run, text_vector *notices)
     if (record->stacks == STACKS_DWARF)
         record->stack_size = settings->stack_size ? settings->stack_size : DEFAULT_STACK_BYTES;
     run->pipeline = pipeline_new(&run->job->recording, record->stacks);
+    if (run->objects)
+        data_objects_attach(run->objects, run->pipeline);
     /* An interpreter's frames could be read only at a burst's start, and are others by the time that it
      * counts. */
     if (settings->method == METHOD_MODELLED)
@@ -170,6 +177,9 @@ static void start_sampling(struct live_run *run)
 static struct error *begin(struct live_run *run)
 {
     const struct prec_settings *settings = run->settings;
+    if (run->settings->wants_data && settings->method == METHOD_SAMPLED)
+        TRY(data_objects_check_events(&run->job->events));
+    run->objects = run->settings->wants_data ? data_objects_new() : NULL;
     if (run->has_command)
         TRY(hold_command(run));
     CLEANUP(text_vector_free) text_vector notices = {0};
@@ -390,6 +400,7 @@ bool job_record_live(struct prec_job *job)
     job->stop_signal = run.launch.stop_signal;
     launch_close(&run.launch);
     pipeline_free(run.pipeline);
+    data_objects_free(run.objects);
     channel_close(run.channel);
     vector_free(&run.attached);
     return !error;

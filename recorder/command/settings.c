@@ -76,6 +76,10 @@ static const struct option_row sampling_rows[] = {
      "under valgrind, tens of times slower. fast estimates data misses from short bursts, at most 3 times "
      "slower",
      option_simulate, FIELD(method)},
+    {0, "data", NULL,
+     "record the object that each sample touched, for prep --by data: with --simulate=fast, page-faults or a "
+     "precise memory event",
+     option_flag, FIELD(wants_data)},
     {0, "cache", "I1|D1|LL=SIZE,WAYS,LINE", "the geometry of a simulated cache; may be repeated",
      option_cache, FIELD(caches)},
     {0},
@@ -236,6 +240,10 @@ static struct error *check(struct prec_settings *settings)
         return error_new("a recording is a file, and cannot go to stdout. To send one, use prep --archive -");
     if (settings->import)
         return imported_run_check(settings);
+    if (settings->wants_data && (settings->wall || settings->method == METHOD_EXACT))
+        return error_new("--data needs the address that each sample touched, and %s has none. Try "
+                         "--simulate=fast or -e page-faults",
+                         settings->wall ? "--wall" : "plain --simulate");
     if (settings->compare)
         TRY(compare_check(settings));
     TRY(check_simulation(settings));
