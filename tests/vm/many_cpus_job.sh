@@ -22,6 +22,8 @@ done &
 switcher=$!
 
 # The guest's clock counts instructions, so a sleep is no race: prec looks for returned CPUs five times in it.
+# The short commands make prec switch to dense sampling and back. Where CPUs take turns on one clock, a switch can
+# leave a gap of many milliseconds, so a program that is not judged runs first.
 cp loops before
 cp loops after
 cat >there_and_back <<'SCRIPT'
@@ -29,6 +31,7 @@ taskset -c 15 /work/before
 switch_cpu 0
 switch_cpu 1
 sleep 0.5
+taskset -c 3 /work/loops
 taskset -c 15 /work/after
 SCRIPT
 user_step user_hotplug 'prec sh ../there_and_back && prep --by process --format json cpu:15'
