@@ -214,6 +214,7 @@ static struct error *load(struct invocation *invocation, struct profile **profil
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
+    memory_prefer_huge_pages();
     CLEANUP(invocation_free) struct invocation invocation = {0};
     struct error *error = invocation_parse(&invocation, argc, argv);
     if (error)

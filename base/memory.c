@@ -1,10 +1,19 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define FIRST_HEAP_BYTES ((size_t)24 << 20)
+
+/* This is of the process, as the heap is. */
+static bool prefers_huge_pages;
 
 void memory_exhausted(void)
 {
@@ -24,14 +33,24 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* All of a block's pages are marked, since realloc cannot move a mapping that is split. NULL is allowed. */
+static void *advised(void *block, size_t size)
+{
+    if (prefers_huge_pages && block && size >= HUGE_PAGE_BYTES) {
+        const size_t before = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *memory_new(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return checked(advised(calloc(count ? count : 1, size ? size : 1), count * size));
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+    return checked(advised(reallocarray(old, count ? count : 1, size ? size : 1), count * size));
 }
 
 void *memory_copy(const void *bytes, size_t size)
@@ -41,6 +60,55 @@ void *memory_copy(const void *bytes, size_t size)
         memcpy(copy, bytes, size);
     copy[size] = '\0';
     return copy;
+}
+
+void memory_prefer_huge_pages(void)
+{
+    prefers_huge_pages = true;
+#ifdef M_ARENA_MAX
+    /* malloc has no call for this. So the heap is grown by one block, which is marked, freed and not trimmed,
+     * and all threads share it. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TRIM_THRESHOLD, (int)(2 * FIRST_HEAP_BYTES));
+    mallopt(M_MMAP_THRESHOLD, (int)(FIRST_HEAP_BYTES + HUGE_PAGE_BYTES));
+    void *block = advised(malloc(FIRST_HEAP_BYTES), FIRST_HEAP_BYTES);
+    const size_t unaligned_bytes = (0 - (uintptr_t)block) % HUGE_PAGE_BYTES;
+    free(block);
+    /* What comes before the first huge page is set aside. */
+    static void *volatile padding;
+    padding = realloc(padding, unaligned_bytes + 1);
+    mallopt(M_MMAP_THRESHOLD, (int)HUGE_PAGE_BYTES);
+#endif
+}
+
+static size_t mapped_size(size_t size)
+{
+    return size < HUGE_PAGE_BYTES / 4 ? size
+                                      : (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
+void *memory_map(size_t size, bool is_dense)
+{
+    /* Only a whole, aligned stretch can become a huge page. */
+    const size_t slack = is_dense && size >= HUGE_PAGE_BYTES / 4 ? HUGE_PAGE_BYTES : 0;
+    const size_t length = mapped_size(size);
+    char *start = mmap(NULL, length + slack, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    const size_t before = slack ? (0 - (uintptr_t)start) % HUGE_PAGE_BYTES : 0;
+    if (before)
+        munmap(start, before);
+    if (slack)
+        munmap(start + before + length, slack - before);
+    madvise(start + before, length, slack ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    return start + before;
+}
+
+void memory_unmap(void *memory, size_t size)
+{
+    if (memory)
+        munmap(memory, mapped_size(size));
 }
 
 void memory_release(void *pointer_address)

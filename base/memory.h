@@ -2,6 +2,7 @@
  * before they get here, so running out of memory aborts. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -23,6 +24,17 @@ __attribute__((returns_nonnull)) void *memory_new(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 /* The copy is followed by a zero byte, so a copy of text is a string. */
 __attribute__((returns_nonnull)) void *memory_copy(const void *bytes, size_t size);
+
+/* For a process that builds large tables and soon ends: has the heap use huge pages, where the system gives
+ * them only on request. Faulting in small pages is otherwise a quarter of a report's time. Call it before
+ * starting any thread. */
+void memory_prefer_huge_pages(void);
+
+/* Zeroed memory that takes room only where it is written, or NULL. is_dense says that all of it will be, so
+ * that huge pages pay. */
+void *memory_map(size_t size, bool is_dense);
+/* NULL is allowed. */
+void memory_unmap(void *memory, size_t size);
 
 /* Frees the pointer stored at the given address and clears it. */
 void memory_release(void *pointer_address);

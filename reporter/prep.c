@@ -37,6 +37,7 @@ int main(int argc, char **argv)
 {
     /* A reader that has seen enough must not cost us the warnings, or --fail-over's verdict. */
     signal(SIGPIPE, SIG_IGN);
+    memory_prefer_huge_pages();
     CLEANUP(settings_free) struct settings settings;
     struct error *error = settings_parse(&settings, argc, argv);
     if (error)

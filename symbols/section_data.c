@@ -4,10 +4,11 @@
 #include "symbols/inflater.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
 #define CHUNK_BYTES (4 * KIB)
 #define CHUNKS_PER_STEP ((size_t)(INFLATER_STEP_BYTES / CHUNK_BYTES))
+/* Inflating fewer bytes takes less than a millisecond. */
+#define CACHED_MIN_BYTES (128 * KIB)
 /* ELFCOMPRESS_ZSTD, which older C libraries lack. */
 #define COMPRESSED_WITH_ZSTD 2
 
@@ -28,10 +29,13 @@ struct section_data {
     struct inflater *inflater;
     const uint8_t *step_bytes; /* the step inflated last */
     size_t last_step, steps_seen;
+    struct cache *cache; /* NULL if its inflated bytes are not kept */
+    struct cache_key key;
 };
 
 /* Reads the header that a compressed section starts with, if it is one. */
-static bool read_packing(struct section_data *data, const struct elf_section *section)
+static bool read_packing(struct section_data *data, const struct elf_section *section,
+                         uint64_t whole_max_bytes)
 {
     struct packed_section *packed = &data->packed;
     struct elf_file *file = packed->file;
@@ -53,7 +57,7 @@ static bool read_packing(struct section_data *data, const struct elf_section *se
         packed->inflated_size = be64toh(packed->inflated_size);
     }
     packed->is_zstd = method == COMPRESSED_WITH_ZSTD;
-    data->storage = packed->inflated_size <= SECTION_WHOLE_MAX_BYTES ? INFLATED_WHOLE : INFLATED_IN_STEPS;
+    data->storage = packed->inflated_size <= whole_max_bytes ? INFLATED_WHOLE : INFLATED_IN_STEPS;
     return packed->is_zstd || method == ELFCOMPRESS_ZLIB;
 }
 
@@ -62,18 +66,16 @@ static bool reserve(struct section_data *data)
     const uint64_t size = data->packed.inflated_size;
     if (size > SECTION_MAX_BYTES || size >= SIZE_MAX / 2)
         return false;
-    void *bytes = mmap(NULL, (size_t)size + 1, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED)
+    data->bytes = memory_map((size_t)size + 1, data->storage == INFLATED_WHOLE);
+    if (!data->bytes)
         return false;
-    madvise(bytes, (size_t)size + 1, data->storage == INFLATED_WHOLE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    data->bytes = bytes;
     data->size = (size_t)size;
     data->is_loaded = memory_new(data->size / CHUNK_BYTES + 1, sizeof *data->is_loaded);
     return true;
 }
 
-struct section_data *section_data_open(struct elf_file *file, const struct elf_section *section)
+static struct section_data *open_with_limit(struct elf_file *file, const struct elf_section *section,
+                                            uint64_t whole_max_bytes)
 {
     if (!section)
         return NULL;
@@ -81,16 +83,36 @@ struct section_data *section_data_open(struct elf_file *file, const struct elf_s
     data->packed = (struct packed_section){file, section->offset, section->size, section->size, false};
     pthread_mutex_init(&data->lock, NULL);
     data->has_failed = section->type == SHT_NOBITS || section->type == SHT_NULL ||
-                       !read_packing(data, section) || !reserve(data);
+                       !read_packing(data, section, whole_max_bytes) || !reserve(data);
     return data;
+}
+
+struct section_data *section_data_open(struct elf_file *file, const struct elf_section *section)
+{
+    return open_with_limit(file, section, SECTION_WHOLE_MAX_BYTES);
+}
+
+struct section_data *section_data_open_scattered(struct elf_file *file, const struct elf_section *section)
+{
+    return open_with_limit(file, section, SECTION_SCATTERED_WHOLE_MAX_BYTES);
+}
+
+void section_data_use_cache(struct section_data *data, struct cache *cache)
+{
+    if (!cache || section_data_pending(data) < CACHED_MIN_BYTES)
+        return;
+    const struct elf_file *file = data->packed.file;
+    data->key = cache_key_new("%s-section", identity_text(&file->identity).text);
+    buffer_varint(&data->key.bytes, data->packed.offset);
+    data->cache = elf_file_add_to_key(file, &data->key.bytes) ? cache : NULL;
 }
 
 void section_data_close(struct section_data *data)
 {
     if (!data)
         return;
-    if (data->bytes)
-        munmap(data->bytes, data->size + 1);
+    memory_unmap(data->bytes, data->size + 1);
+    cache_key_free(&data->key);
     inflater_free(data->inflater);
     free(data->is_loaded);
     free(data);
@@ -152,13 +174,23 @@ static bool inflate_chunk(struct section_data *data, size_t chunk)
     return true;
 }
 
+static bool load_whole(struct section_data *data)
+{
+    if (cache_load_into(data->cache, &data->key, data->bytes, data->size))
+        return true;
+    if (!inflate_whole(&data->packed, data->bytes))
+        return false;
+    cache_store(data->cache, &data->key, &(struct cursor){data->bytes, data->size, false}, 1);
+    return true;
+}
+
 /* Loads the first chunk, which is missing, and any others before end that come cheaply with it. */
 static bool load_missing(struct section_data *data, size_t first, size_t end)
 {
     if (data->storage == INFLATED_IN_STEPS)
         return inflate_chunk(data, first);
     if (data->storage == INFLATED_WHOLE) {
-        if (!inflate_whole(&data->packed, data->bytes))
+        if (!load_whole(data))
             return false;
         mark_loaded(data, 0, chunk_count(data));
         return true;

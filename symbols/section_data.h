@@ -4,17 +4,25 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "symbols/cache/cache.h"
 #include "symbols/elf_file.h"
 
 /* Up to this size, a compressed section is inflated whole at its first use. */
 #define SECTION_WHOLE_MAX_BYTES (32 * MIB)
+#define SECTION_SCATTERED_WHOLE_MAX_BYTES (256 * MIB)
 #define SECTION_MAX_BYTES (64 * GIB)
 
 struct section_data;
 
 /* NULL if section is. The calls below take NULL as an empty section. The file must outlive the data. */
 struct section_data *section_data_open(struct elf_file *file, const struct elf_section *section);
+/* For a section that is read all over, as strings are, so that stepping would come to inflate it twice. */
+struct section_data *section_data_open_scattered(struct elf_file *file, const struct elf_section *section);
 void section_data_close(struct section_data *data);
+
+/* Before the first load: if the section is inflated whole, its bytes come from the cache, or go into it. The
+ * cache may be NULL, and must outlive the data. */
+void section_data_use_cache(struct section_data *data, struct cache *cache);
 
 /* All of it, loaded or not. A zero byte follows. */
 struct cursor section_data_span(const struct section_data *data);

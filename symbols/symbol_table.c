@@ -6,6 +6,8 @@
 #include "symbols/range_index.h"
 #include "symbols/vdso.h"
 
+#include <pthread.h>
+
 #define READ_BATCH 2048
 
 enum symtab_kind {
@@ -39,6 +41,7 @@ struct symbol_table {
     struct range_index layers[LAYER_COUNT];
     bool has_deduced;
     struct interner texts;
+    pthread_mutex_t alias_lock;
 };
 
 /* The entry's name, including any @VERSION. NULL if it cannot be read, or is empty. */
@@ -151,10 +154,17 @@ static void size_labels(struct symbol_table *table, const struct range_index *ca
     range_index_sort(labels);
 }
 
+static struct symbol_table *table_new(void)
+{
+    struct symbol_table *table = memory_new(1, sizeof *table);
+    pthread_mutex_init(&table->alias_lock, NULL);
+    return table;
+}
+
 struct symbol_table *symbol_table_read(struct elf_file *image, struct elf_file *debug,
                                        struct problems *problems)
 {
-    struct symbol_table *table = memory_new(1, sizeof *table);
+    struct symbol_table *table = table_new();
     table->image = image;
     const bool debug_has_table = debug && elf_file_section(debug, ".symtab");
     table->symtabs[SYMTAB_FULL] = elf_symbols_open(debug_has_table ? debug : image, SHT_SYMTAB);
@@ -187,7 +197,7 @@ static void add_named(struct symbol_table *table, enum layer layer, const symbol
 
 struct symbol_table *symbol_table_from_list(const symbol_vector *symbols)
 {
-    struct symbol_table *table = memory_new(1, sizeof *table);
+    struct symbol_table *table = table_new();
     add_named(table, LAYER_SIZED, symbols);
     return table;
 }
@@ -301,11 +311,15 @@ bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symb
 const char *symbol_table_alias(struct symbol_table *table, uint64_t address, const char *known_name,
                                bool *is_global)
 {
+    const char *name = NULL;
+    pthread_mutex_lock(&table->alias_lock);
     const struct range *range = best_range(table, LAYER_SIZED, address, known_name);
-    if (!range || range->start != address)
-        return NULL;
-    *is_global = table->entries.items[range->id].is_global;
-    return plain_name(table, &table->entries.items[range->id]);
+    if (range && range->start == address) {
+        *is_global = table->entries.items[range->id].is_global;
+        name = plain_name(table, &table->entries.items[range->id]);
+    }
+    pthread_mutex_unlock(&table->alias_lock);
+    return name;
 }
 
 static int compare_extents(const void *left_item, const void *right_item)

@@ -25,7 +25,8 @@ void symbol_table_add(struct symbol_table *table, const symbol_vector *symbols);
 /* Of nested symbols the innermost, and of aliases the most public. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct symbol *symbol);
 
-/* The most public name of the function that starts at address, or NULL. Among equals, known_name wins. */
+/* The most public name of the function that starts at address, or NULL. Among equals, known_name wins.
+ * Several threads may call this at once, while none makes another call. */
 const char *symbol_table_alias(struct symbol_table *table, uint64_t address, const char *known_name,
                                bool *is_global);
 

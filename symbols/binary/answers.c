@@ -162,6 +162,11 @@ static uint32_t find_number(const struct answers *answers, enum question questio
                : id_map_get(&answers->number_by_address[question], address);
 }
 
+bool answers_had_chains(const struct answers *answers)
+{
+    return answers->earlier[QUESTION_CHAIN].count;
+}
+
 bool answers_have(const struct answers *answers, enum question question, uint64_t address)
 {
     return find_number(answers, question, address) != NO_ID;

@@ -21,6 +21,9 @@ struct answers *answers_new(byte_buffer *saved);
 /* NULL is allowed. Strings that the calls below gave live until then. */
 void answers_free(struct answers *answers);
 
+/* Whether an earlier run asked for any chain. */
+bool answers_had_chains(const struct answers *answers);
+
 bool answers_have(const struct answers *answers, enum question question, uint64_t address);
 
 /* Each is false if the question is new. A symbol of size 0 is the answer that there is none. */

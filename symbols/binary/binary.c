@@ -352,6 +352,7 @@ static struct debug_info *open_debug_info(struct binary *binary)
     struct elf_file *file = binary->debug_info ? NULL : dwarf_holder(binary);
     if (!file)
         return binary->debug_info;
+    open_answers(binary);
     struct identity shared;
     if (!binary->shared && debug_file_shared_identity(file, &shared))
         problems_add(
@@ -364,21 +365,36 @@ static struct debug_info *open_debug_info(struct binary *binary)
                      "%s keeps part of its DWARF in a supplementary file, which prec does not read, so some "
                      "inlined functions have no names. Run dwz without -5",
                      file->path);
-    return binary->debug_info = debug_info_open(file, binary->shared, &binary->split_search,
-                                                binary_symbol_table(binary), &binary->problems);
+    /* Inflated sections are large, so they are kept only for a binary that is reported on again. */
+    struct cache *cache = answers_had_chains(binary->answers) ? binary->cache : NULL;
+    return binary->debug_info =
+               debug_info_open(file, binary->shared, &binary->split_search, cache, &binary->problems);
+}
+
+static void read_symbols(void *binary, size_t job)
+{
+    (void)job;
+    binary_symbol_table(binary);
 }
 
 void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count)
 {
-    AUTO_FREE uint64_t *others = memory_new(count, sizeof *others);
-    size_t other_count = 0;
+    AUTO_FREE uint64_t *wanted = memory_new(count, sizeof *wanted);
+    size_t wanted_count = 0;
+    const bool may_be_go = go_table_is_likely(binary->image);
     struct go_function function;
     for (size_t i = 0; i < count; i++)
         if (!answers_have(open_answers(binary), QUESTION_CHAIN, addresses[i]) &&
-            !find_go_function(binary, addresses[i], &function))
-            others[other_count++] = addresses[i];
-    if (other_count && open_debug_info(binary))
-        debug_info_prepare(binary->debug_info, others, other_count);
+            !(may_be_go && find_go_function(binary, addresses[i], &function)))
+            wanted[wanted_count++] = addresses[i];
+    if (!wanted_count)
+        return;
+    if (open_debug_info(binary)) {
+        debug_info_inflate(binary->debug_info, read_symbols, binary);
+        debug_info_prepare(binary->debug_info, binary->symbols, wanted, wanted_count);
+    } else {
+        binary_symbol_table(binary);
+    }
 }
 
 void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *chain)
@@ -391,7 +407,7 @@ void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *c
     else if (find_go_function(binary, address, &function))
         go_table_chain(binary->go, &function, address, chain);
     else if (open_debug_info(binary))
-        debug_info_chain(binary->debug_info, address, chain);
+        debug_info_chain(binary->debug_info, binary->symbols, address, chain);
 }
 
 static void find_chain(struct binary *binary, uint64_t address, inline_chain *chain)

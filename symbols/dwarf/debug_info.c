@@ -1,6 +1,5 @@
 #include "symbols/dwarf/debug_info.h"
 
-#include "base/parallel.h"
 #include "base/quantity.h"
 #include "symbols/dwarf/origin.h"
 #include "symbols/dwarf/unit_index.h"
@@ -15,11 +14,9 @@ struct debug_info {
     struct dwarf_sources sources;
     struct elf_file *package;
     const struct split_search *search;
-    struct symbol_table *symbols;
     struct reader *readers[READERS_MAX]; /* the first is the calling thread's; others are NULL until needed */
     struct unit_index index;
     VECTOR(struct origins) units; /* by id; unit is NULL until it is read */
-    struct interner texts;
 };
 
 static uint64_t lowest_code_address(const struct elf_file *file)
@@ -32,7 +29,7 @@ static uint64_t lowest_code_address(const struct elf_file *file)
 }
 
 struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
-                                   const struct split_search *search, struct symbol_table *symbols,
+                                   const struct split_search *search, struct cache *cache,
                                    struct problems *problems)
 {
     struct debug_info *info = memory_new(1, sizeof *info);
@@ -41,7 +38,8 @@ struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *share
         (struct dwarf_sources){dwarf_file_open(file, false), dwarf_file_open(shared, false),
                                dwarf_file_open(info->package, true), lowest_code_address(file), problems};
     info->search = search;
-    info->symbols = symbols;
+    dwarf_file_use_cache(info->sources.main, cache);
+    dwarf_file_use_cache(info->sources.shared, cache);
     info->index.reader = info->readers[0] = reader_new(&info->sources);
     return info;
 }
@@ -63,7 +61,6 @@ void debug_info_close(struct debug_info *info)
     dwarf_file_close(info->sources.shared);
     dwarf_file_close(info->sources.package);
     elf_file_close(info->package);
-    interner_free(&info->texts);
     free(info);
 }
 
@@ -74,7 +71,8 @@ static uint32_t find_unit(struct debug_info *info, uint64_t address)
     return id;
 }
 
-static struct origins *read_unit(struct debug_info *info, uint32_t id, size_t reader)
+static struct origins *read_unit(struct debug_info *info, struct symbol_table *symbols, uint32_t id,
+                                 size_t reader)
 {
     struct origins *origins = &info->units.items[id];
     if (origins->unit)
@@ -83,8 +81,8 @@ static struct origins *read_unit(struct debug_info *info, uint32_t id, size_t re
         info->readers[reader] = reader_new(&info->sources);
     *origins = (struct origins){
         .unit = unit_open(info->readers[reader], info->search, info->index.offsets.items[id]),
-        .symbols = info->symbols,
-        .texts = &info->texts};
+        .symbols = symbols,
+        .texts = &info->readers[reader]->texts};
     return origins;
 }
 
@@ -94,22 +92,32 @@ static int compare_pending(const void *left, const void *right)
                  section_data_pending(*(struct section_data *const *)left));
 }
 
-static void inflate_section(void *sections, size_t job)
+struct inflation {
+    VECTOR(struct section_data *) pending; /* the largest first */
+    parallel_job *other_job;
+    void *other_context;
+};
+
+static void inflate_section(void *context, size_t job)
 {
-    section_data_load(((struct section_data **)sections)[job], 0, 1);
+    const struct inflation *inflation = context;
+    if (job < inflation->pending.count)
+        section_data_load(inflation->pending.items[job], 0, 1);
+    else
+        inflation->other_job(inflation->other_context, 0);
 }
 
-static void inflate_sections(struct debug_info *info)
+void debug_info_inflate(struct debug_info *info, parallel_job *other_job, void *context)
 {
-    VECTOR(struct section_data *) pending = {0};
+    struct inflation inflation = {.other_job = other_job, .other_context = context};
     const struct dwarf_file *files[] = {info->sources.main, info->sources.shared};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         for (enum dwarf_section section = 0; files[i] && section < DWARF_SECTION_COUNT; section++)
             if (section_data_pending(files[i]->sections[section]) >= PARALLEL_INFLATE_MIN_BYTES)
-                vector_push(&pending, files[i]->sections[section]);
-    vector_sort(&pending, compare_pending);
-    parallel_for(pending.count, inflate_section, pending.items);
-    vector_free(&pending);
+                vector_push(&inflation.pending, files[i]->sections[section]);
+    vector_sort(&inflation.pending, compare_pending);
+    parallel_for(inflation.pending.count + 1, inflate_section, &inflation);
+    vector_free(&inflation.pending);
 }
 
 struct wanted_address {
@@ -119,6 +127,7 @@ struct wanted_address {
 
 struct preparation {
     struct debug_info *info;
+    struct symbol_table *symbols;
     VECTOR(struct wanted_address) wanted; /* by unit, in the order of the file */
     VECTOR(size_t) firsts;                /* where each unit's begin */
     atomic_size_t next_job;
@@ -130,13 +139,24 @@ static int compare_wanted(const void *left, const void *right)
                  ((const struct wanted_address *)right)->unit_offset);
 }
 
+static uint32_t innermost_expansion(const struct function *function, uint64_t address)
+{
+    const uint32_t call = range_index_find(&function->expansion_index, address);
+    return call == NO_ID ? 0 : call;
+}
+
 static void prepare_unit(const struct preparation *preparation, size_t job, size_t reader)
 {
     const struct wanted_address *first = &preparation->wanted.items[preparation->firsts.items[job]];
-    struct unit *unit = read_unit(preparation->info, first->unit, reader)->unit;
+    struct origins *origins = read_unit(preparation->info, preparation->symbols, first->unit, reader);
     for (const struct wanted_address *wanted = first;
-         wanted <= vector_last(&preparation->wanted) && wanted->unit == first->unit; wanted++)
-        unit_function(unit, wanted->address);
+         wanted <= vector_last(&preparation->wanted) && wanted->unit == first->unit; wanted++) {
+        struct function *function = unit_function(origins->unit, wanted->address);
+        for (uint32_t id = function ? innermost_expansion(function, wanted->address) : NO_ID;
+             id != NO_ID && function->expansions.items[id].origin == NO_ID;
+             id = function->expansions.items[id].parent)
+            origins_find(origins, &function->expansions.items[id]);
+    }
 }
 
 static void prepare_units(void *context, size_t reader)
@@ -146,10 +166,10 @@ static void prepare_units(void *context, size_t reader)
         prepare_unit(preparation, job, reader);
 }
 
-void debug_info_prepare(struct debug_info *info, const uint64_t *addresses, size_t count)
+void debug_info_prepare(struct debug_info *info, struct symbol_table *symbols, const uint64_t *addresses,
+                        size_t count)
 {
-    inflate_sections(info);
-    struct preparation preparation = {.info = info};
+    struct preparation preparation = {.info = info, .symbols = symbols};
     for (size_t i = 0; i < count; i++) {
         /* A unit that was read before is tied to its reader, which another thread may now have. */
         const uint32_t id = find_unit(info, addresses[i]);
@@ -183,8 +203,7 @@ static void fill_chain(struct origins *origins, uint64_t address, inline_chain *
             vector_push(chain, level_at(origins, (struct origin){0}, place));
         return;
     }
-    const uint32_t call = range_index_find(&function->expansion_index, address),
-                   innermost = call == NO_ID ? 0 : call;
+    const uint32_t innermost = innermost_expansion(function, address);
     size_t depth = 0;
     for (uint32_t id = innermost; id != NO_ID; id = function->expansions.items[id].parent)
         depth++;
@@ -230,11 +249,12 @@ static bool check_files(const struct debug_info *info)
     return true;
 }
 
-void debug_info_chain(struct debug_info *info, uint64_t address, inline_chain *chain)
+void debug_info_chain(struct debug_info *info, struct symbol_table *symbols, uint64_t address,
+                      inline_chain *chain)
 {
     const uint32_t id = find_unit(info, address);
     if (id != NO_ID)
-        fill_chain(read_unit(info, id, 0), address, chain);
+        fill_chain(read_unit(info, symbols, id, 0), address, chain);
     if (!check_files(info))
         chain->count = 0;
 }

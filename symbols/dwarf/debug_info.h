@@ -2,20 +2,27 @@
  * in it, so the cost follows the units that were sampled. */
 #pragma once
 
+#include "base/parallel.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/symbol_table.h"
 
 struct debug_info;
 
-/* shared is the dwz file, or NULL. All arguments must outlive the result. */
+/* shared is the dwz file, or NULL. cache, which may be NULL too, holds inflated sections. All arguments must
+ * outlive the result. */
 struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
-                                   const struct split_search *search, struct symbol_table *symbols,
+                                   const struct split_search *search, struct cache *cache,
                                    struct problems *problems);
 /* NULL is allowed. */
 void debug_info_close(struct debug_info *info);
 
-/* Inflates sections and reads these addresses' units ahead of time, in parallel. */
-void debug_info_prepare(struct debug_info *info, const uint64_t *addresses, size_t count);
+/* Inflates sections ahead of time, in parallel with each other and with one job of the caller's. */
+void debug_info_inflate(struct debug_info *info, parallel_job *other_job, void *context);
+
+/* Reads these addresses' units ahead of time, in parallel. Here and below, symbols must be one table, which
+ * outlives the information. */
+void debug_info_prepare(struct debug_info *info, struct symbol_table *symbols, const uint64_t *addresses,
+                        size_t count);
 
 /* Whether a unit was read whose DWARF is in a .dwo or .dwp file. */
 bool debug_info_has_split_units(const struct debug_info *info);
@@ -25,4 +32,5 @@ bool debug_info_is_intact(const struct debug_info *info);
 
 /* Fills an empty chain as binary_chain does, with names that are not demangled. With a line but no
  * function, there is one level without a name. Gives nothing once a file has proved damaged or changed. */
-void debug_info_chain(struct debug_info *info, uint64_t address, inline_chain *chain);
+void debug_info_chain(struct debug_info *info, struct symbol_table *symbols, uint64_t address,
+                      inline_chain *chain);

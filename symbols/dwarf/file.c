@@ -35,7 +35,8 @@ struct dwarf_file *dwarf_file_open(struct elf_file *elf, bool is_split)
             text_format("%s%s", section_names[i], is_split && i != DWARF_CU_INDEX ? ".dwo" : "");
         AUTO_FREE char *packed_name = text_format(".z%s", name + 1);
         const struct elf_section *section = elf_file_section(elf, name);
-        file->sections[i] = section_data_open(elf, section ? section : elf_file_section(elf, packed_name));
+        section = section ? section : elf_file_section(elf, packed_name);
+        file->sections[i] = (i == DWARF_STR ? section_data_open_scattered : section_data_open)(elf, section);
     }
     return file;
 }
@@ -48,6 +49,12 @@ void dwarf_file_close(struct dwarf_file *file)
         section_data_close(file->sections[i]);
     vector_free(&file->unit_ends);
     free(file);
+}
+
+void dwarf_file_use_cache(struct dwarf_file *file, struct cache *cache)
+{
+    for (enum dwarf_section i = 0; file && i < DWARF_SECTION_COUNT; i++)
+        section_data_use_cache(file->sections[i], cache);
 }
 
 bool dwarf_file_is_intact(const struct dwarf_file *file)

@@ -36,6 +36,9 @@ struct dwarf_file *dwarf_file_open(struct elf_file *elf, bool is_split);
 /* NULL is allowed. */
 void dwarf_file_close(struct dwarf_file *file);
 
+/* As section_data_use_cache, for each section. NULL is allowed. */
+void dwarf_file_use_cache(struct dwarf_file *file, struct cache *cache);
+
 /* False once a load has failed. NULL is intact. */
 bool dwarf_file_is_intact(const struct dwarf_file *file);
 

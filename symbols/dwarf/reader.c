@@ -36,6 +36,7 @@ void reader_free(struct reader *reader)
     vector_free(&reader->line_tables);
     id_map_free(&reader->table_by_offset);
     id_map_free(&reader->entered);
+    interner_free(&reader->texts);
     dwarf_handle_close(&reader->main);
     dwarf_handle_close(&reader->shared);
     free(reader);

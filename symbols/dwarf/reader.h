@@ -21,6 +21,7 @@ struct reader {
     struct id_map entered; /* the units whose tables are loaded */
     struct id_map table_by_offset;
     VECTOR(struct line_table *) line_tables;
+    struct interner texts; /* the names and paths that were put together for its units */
 };
 
 struct reader *reader_new(const struct dwarf_sources *sources);
