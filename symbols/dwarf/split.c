@@ -90,17 +90,25 @@ static uint64_t find_row(const struct dwarf_file *package, struct cursor *index,
     return 0;
 }
 
+/* The DW_SECT_ numbers of DWARF 5, section 7.3.5.3, which the dwarf.h of Debian 11 lacks. */
+enum {
+    COLUMN_INFO = 1,
+    COLUMN_ABBREV = 3,
+    COLUMN_STR_OFFSETS = 6,
+    COLUMN_RNGLISTS = 8,
+};
+
 static enum dwarf_section column_section(uint64_t column, bool is_version_5)
 {
     switch (column) {
-    case DW_SECT_INFO:
+    case COLUMN_INFO:
         return DWARF_INFO;
-    case DW_SECT_ABBREV:
+    case COLUMN_ABBREV:
         return DWARF_ABBREV;
-    case DW_SECT_STR_OFFSETS:
+    case COLUMN_STR_OFFSETS:
         return DWARF_STR_OFFSETS;
     default:
-        return column == DW_SECT_RNGLISTS && is_version_5 ? DWARF_RNGLISTS : DWARF_SECTION_COUNT;
+        return column == COLUMN_RNGLISTS && is_version_5 ? DWARF_RNGLISTS : DWARF_SECTION_COUNT;
     }
 }
 
