@@ -371,10 +371,9 @@ static struct debug_info *open_debug_info(struct binary *binary)
                debug_info_open(file, binary->shared, &binary->split_search, cache, &binary->problems);
 }
 
-static void read_symbols(void *binary, size_t job)
+static struct symbol_table *read_symbols(void *binary)
 {
-    (void)job;
-    binary_symbol_table(binary);
+    return binary_symbol_table(binary);
 }
 
 void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t count)
@@ -389,12 +388,11 @@ void binary_prepare(struct binary *binary, const uint64_t *addresses, size_t cou
             wanted[wanted_count++] = addresses[i];
     if (!wanted_count)
         return;
-    if (open_debug_info(binary)) {
-        debug_info_inflate(binary->debug_info, read_symbols, binary);
-        debug_info_prepare(binary->debug_info, binary->symbols, wanted, wanted_count);
-    } else {
+    if (open_debug_info(binary))
+        debug_info_prepare(binary->debug_info, (struct symbol_source){read_symbols, binary}, wanted,
+                           wanted_count);
+    else
         binary_symbol_table(binary);
-    }
 }
 
 void binary_debug_chain(struct binary *binary, uint64_t address, inline_chain *chain)

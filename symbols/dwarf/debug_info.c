@@ -1,5 +1,6 @@
 #include "symbols/dwarf/debug_info.h"
 
+#include "base/parallel.h"
 #include "base/quantity.h"
 #include "symbols/dwarf/origin.h"
 #include "symbols/dwarf/unit_index.h"
@@ -92,34 +93,6 @@ static int compare_pending(const void *left, const void *right)
                  section_data_pending(*(struct section_data *const *)left));
 }
 
-struct inflation {
-    VECTOR(struct section_data *) pending; /* the largest first */
-    parallel_job *other_job;
-    void *other_context;
-};
-
-static void inflate_section(void *context, size_t job)
-{
-    const struct inflation *inflation = context;
-    if (job < inflation->pending.count)
-        section_data_load(inflation->pending.items[job], 0, 1);
-    else
-        inflation->other_job(inflation->other_context, 0);
-}
-
-void debug_info_inflate(struct debug_info *info, parallel_job *other_job, void *context)
-{
-    struct inflation inflation = {.other_job = other_job, .other_context = context};
-    const struct dwarf_file *files[] = {info->sources.main, info->sources.shared};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        for (enum dwarf_section section = 0; files[i] && section < DWARF_SECTION_COUNT; section++)
-            if (section_data_pending(files[i]->sections[section]) >= PARALLEL_INFLATE_MIN_BYTES)
-                vector_push(&inflation.pending, files[i]->sections[section]);
-    vector_sort(&inflation.pending, compare_pending);
-    parallel_for(inflation.pending.count + 1, inflate_section, &inflation);
-    vector_free(&inflation.pending);
-}
-
 struct wanted_address {
     uint64_t unit_offset, address;
     uint32_t unit;
@@ -127,16 +100,71 @@ struct wanted_address {
 
 struct preparation {
     struct debug_info *info;
+    const uint64_t *addresses;
+    size_t count;
+    struct symbol_source source;
     struct symbol_table *symbols;
-    VECTOR(struct wanted_address) wanted; /* by unit, in the order of the file */
-    VECTOR(size_t) firsts;                /* where each unit's begin */
+    VECTOR(struct section_data *) pending; /* to be inflated whole, the largest first */
+    VECTOR(struct wanted_address) wanted;  /* by unit, in the order of the file */
+    VECTOR(size_t) firsts;                 /* where each unit's begin */
     atomic_size_t next_job;
 };
+
+static void list_pending_sections(struct preparation *preparation)
+{
+    const struct dwarf_sources *sources = &preparation->info->sources;
+    const struct dwarf_file *files[] = {sources->main, sources->shared};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        for (enum dwarf_section section = 0; files[i] && section < DWARF_SECTION_COUNT; section++)
+            if (section_data_pending(files[i]->sections[section]) >= PARALLEL_INFLATE_MIN_BYTES &&
+                files[i]->sections[section] != sources->main->sections[DWARF_INFO])
+                vector_push(&preparation->pending, files[i]->sections[section]);
+    vector_sort(&preparation->pending, compare_pending);
+}
 
 static int compare_wanted(const void *left, const void *right)
 {
     return ORDER(((const struct wanted_address *)left)->unit_offset,
                  ((const struct wanted_address *)right)->unit_offset);
+}
+
+/* Loads the units of those addresses that .debug_aranges lists, or of the others. */
+static void load_units(struct preparation *preparation, bool are_listed)
+{
+    struct debug_info *info = preparation->info;
+    const size_t first = preparation->wanted.count;
+    for (const uint64_t *at = preparation->addresses; at < preparation->addresses + preparation->count;
+         at++) {
+        const uint32_t id = unit_index_lists(&info->index, *at) == are_listed ? find_unit(info, *at) : NO_ID;
+        /* A unit that was read before is tied to its reader, which another thread may now have. */
+        if (id != NO_ID && !info->units.items[id].unit)
+            vector_push(&preparation->wanted,
+                        (struct wanted_address){info->index.offsets.items[id], *at, id});
+    }
+    struct wanted_address *wanted = preparation->wanted.items;
+    if (preparation->wanted.count > first)
+        qsort(wanted + first, preparation->wanted.count - first, sizeof *wanted, compare_wanted);
+    for (size_t i = first; i < preparation->wanted.count; i++) {
+        if (i == first || wanted[i].unit != wanted[i - 1].unit) {
+            vector_push(&preparation->firsts, i);
+            dwarf_file_load_unit(info->sources.main, wanted[i].unit_offset, true);
+        }
+    }
+}
+
+/* The units take longest, so they go first. Looking for an unlisted address passes over all of them, so the
+ * listed ones are picked up before that. */
+static void load_part(void *context, size_t job)
+{
+    struct preparation *preparation = context;
+    if (!job) {
+        load_units(preparation, true);
+        load_units(preparation, false);
+    } else if (job <= preparation->pending.count) {
+        section_data_load(preparation->pending.items[job - 1], 0, 1);
+    } else {
+        preparation->symbols = preparation->source.read(preparation->source.context);
+    }
 }
 
 static uint32_t innermost_expansion(const struct function *function, uint64_t address)
@@ -166,23 +194,15 @@ static void prepare_units(void *context, size_t reader)
         prepare_unit(preparation, job, reader);
 }
 
-void debug_info_prepare(struct debug_info *info, struct symbol_table *symbols, const uint64_t *addresses,
+void debug_info_prepare(struct debug_info *info, struct symbol_source symbols, const uint64_t *addresses,
                         size_t count)
 {
-    struct preparation preparation = {.info = info, .symbols = symbols};
-    for (size_t i = 0; i < count; i++) {
-        /* A unit that was read before is tied to its reader, which another thread may now have. */
-        const uint32_t id = find_unit(info, addresses[i]);
-        if (id != NO_ID && !info->units.items[id].unit)
-            vector_push(&preparation.wanted,
-                        (struct wanted_address){info->index.offsets.items[id], addresses[i], id});
-    }
-    vector_sort(&preparation.wanted, compare_wanted);
-    for (size_t i = 0; i < preparation.wanted.count; i++)
-        if (!i || preparation.wanted.items[i].unit != preparation.wanted.items[i - 1].unit)
-            vector_push(&preparation.firsts, i);
+    struct preparation preparation = {info, addresses, count, .source = symbols};
+    list_pending_sections(&preparation);
+    parallel_for(preparation.pending.count + 2, load_part, &preparation);
     const size_t unit_count = preparation.firsts.count;
     parallel_for(unit_count < READERS_MAX ? unit_count : READERS_MAX, prepare_units, &preparation);
+    vector_free(&preparation.pending);
     vector_free(&preparation.wanted);
     vector_free(&preparation.firsts);
 }

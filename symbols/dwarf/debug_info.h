@@ -2,7 +2,6 @@
  * in it, so the cost follows the units that were sampled. */
 #pragma once
 
-#include "base/parallel.h"
 #include "symbols/dwarf/split.h"
 #include "symbols/symbol_table.h"
 
@@ -16,12 +15,15 @@ struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *share
 /* NULL is allowed. */
 void debug_info_close(struct debug_info *info);
 
-/* Inflates sections ahead of time, in parallel with each other and with one job of the caller's. */
-void debug_info_inflate(struct debug_info *info, parallel_job *other_job, void *context);
+/* Gives the binary's symbol table, on any thread. Here and below, that is one table, which outlives the debug
+ * information. */
+struct symbol_source {
+    struct symbol_table *(*read)(void *context);
+    void *context;
+};
 
-/* Reads these addresses' units ahead of time, in parallel. Here and below, symbols must be one table, which
- * outlives the information. */
-void debug_info_prepare(struct debug_info *info, struct symbol_table *symbols, const uint64_t *addresses,
+/* Inflates sections, and reads the symbols and these addresses' units, ahead of time and in parallel. */
+void debug_info_prepare(struct debug_info *info, struct symbol_source symbols, const uint64_t *addresses,
                         size_t count);
 
 /* Whether a unit was read whose DWARF is in a .dwo or .dwp file. */

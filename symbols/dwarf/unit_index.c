@@ -63,11 +63,21 @@ static void read_unlisted(struct unit_index *index)
     index->has_unlisted = true;
 }
 
-uint32_t unit_index_find(struct unit_index *index, uint64_t address)
+static uint32_t find_listed(struct unit_index *index, uint64_t address)
 {
     if (!index->has_listed)
         read_listed(index);
-    const uint32_t id = range_index_find(&index->listed, address);
+    return range_index_find(&index->listed, address);
+}
+
+bool unit_index_lists(struct unit_index *index, uint64_t address)
+{
+    return find_listed(index, address) != NO_ID;
+}
+
+uint32_t unit_index_find(struct unit_index *index, uint64_t address)
+{
+    const uint32_t id = find_listed(index, address);
     if (id != NO_ID)
         return id;
     if (!index->has_unlisted)

@@ -13,6 +13,9 @@ struct unit_index {
     bool has_listed, has_unlisted;
 };
 
+/* Whether .debug_aranges has the address, so that finding it is cheap. */
+bool unit_index_lists(struct unit_index *index, uint64_t address);
+
 /* The unit's id, or NO_ID. */
 uint32_t unit_index_find(struct unit_index *index, uint64_t address);
 void unit_index_free(struct unit_index *index);
