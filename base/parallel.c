@@ -21,12 +21,17 @@ static void *work(void *argument)
     return NULL;
 }
 
+size_t parallel_cpu_count(void)
+{
+    /* The call fails only on a machine with more CPUs than the set holds. */
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
 void parallel_for(size_t count, parallel_job *job, void *context)
 {
     struct jobs jobs = {job, context, count, 0};
-    cpu_set_t allowed;
-    const size_t cpus =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : count;
+    const size_t cpus = parallel_cpu_count();
     pthread_t helpers[MOST_HELPERS];
     size_t started = 0;
     while (started < MOST_HELPERS && started + 1 < cpus && started + 1 < count &&

@@ -1,9 +1,10 @@
 /* Streams the whole blocks of a ring-file, oldest first, and accounts for what is not whole. The file may be
- * growing or wrapping meanwhile. Memory is bounded by a segment. */
+ * growing or wrapping meanwhile. Memory is bounded by a segment and a few blocks. */
 #pragma once
 
 #include "format/ring_index.h"
 #include "format/scope_decoder.h"
+#include "format/unpacker.h"
 
 struct reader {
     struct ring_index index;
@@ -16,8 +17,8 @@ struct reader {
 
     size_t next_segment;
     bool in_segment;
-    byte_buffer segment, payload;
-    struct libdeflate_decompressor *inflater;
+    size_t segment_bytes;
+    struct unpacker *unpacker; /* NULL until the first read after a seek */
 };
 
 /* Messages do not name the file. Close the reader whatever the result; the descriptor stays the caller's. */

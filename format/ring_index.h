@@ -39,3 +39,18 @@ MUST_CHECK struct error *ring_index_read(const struct ring_index *index, uint32_
 MUST_CHECK struct error *ring_index_read_whole(const struct ring_index *index,
                                                const struct ring_segment *segment, byte_buffer *bytes,
                                                bool *is_lapped);
+
+/* Before the segment's first block. */
+static inline struct ring_position ring_segment_start(const struct ring_index *index,
+                                                      const struct ring_segment *segment)
+{
+    return (struct ring_position){segment->number, 0, index->header.crc, segment->first_sequence - 1};
+}
+
+/* After the block that is at this position. */
+static inline struct ring_position ring_position_after(const struct ring_position *at,
+                                                       const struct block_header *header)
+{
+    return (struct ring_position){at->segment, at->offset + BLOCK_HEADER_BYTES + header->stored_bytes,
+                                  header->crc, header->sequence};
+}

@@ -5,6 +5,7 @@
 #include "base/interner.h"
 #include "format/layout.h"
 #include "format/record_codec.h"
+#include "format/sample_rows.h"
 
 struct stored_thread {
     struct thread_record record; /* without its pointers */
@@ -27,21 +28,6 @@ struct stored_name {
     struct name_record record;
 };
 
-struct stored_sample {
-    uint64_t time_us, count, weight;
-    uint32_t thread, cpu, event, node;
-};
-
-/* What only the samples of a modelled run, or of one with data, have. */
-struct stored_extras {
-    uint64_t offset;
-    uint32_t burst;
-    uint32_t object; /* NO_ID if it has none */
-    uint32_t latency_cycles;
-    uint8_t level; /* enum memory_level */
-    bool is_withheld;
-};
-
 struct scope_decoder {
     /* These hold until the next scope begins. */
     uint32_t run_number;
@@ -57,14 +43,14 @@ struct scope_decoder {
     struct run_status status;
     VECTOR(const char *) notes;
     VECTOR(struct stored_name) names;
-    VECTOR(struct stored_sample) samples;
-    VECTOR(struct stored_extras) extras; /* one for each sample, or none */
+    sample_vector samples;
+    extras_vector extras; /* one for each sample, or none */
     VECTOR(struct process_record) processes;
     VECTOR(struct burst_record) bursts;
 
     struct interner texts, block_texts;
     VECTOR(uint64_t) last_offsets; /* by image */
-    uint32_t frames_used, nodes_sampled;
+    uint32_t frames_used;
     size_t record_bytes;
 };
 
@@ -74,8 +60,9 @@ enum decoded {
     DECODED_TOO_NEW,
 };
 
-enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, const uint8_t *payload,
-                          size_t size);
+/* The rows are those of the payload. Their vectors are taken, in exchange for spent ones. */
+enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, struct cursor payload,
+                          struct sample_rows *rows);
 
 /* For a sample of the latest block. */
 static inline struct stored_extras scope_extras(const struct scope_decoder *scope,

@@ -20,8 +20,10 @@
 /* The samples of one node of the scope, in the first context that it was seen in. Most samples are summed
  * here, with one access to memory that can be fetched ahead, and reach their cell when the scope ends. */
 struct node_sum {
-    struct amount amount; /* no samples: unused */
-    uint32_t context, cell;
+    uint64_t samples, weight;
+    double weight_squares;
+    uint32_t context;
+    uint32_t event; /* the context's, as the run numbers it, plus one; 0 until the node is first seen */
 };
 
 struct loader {
@@ -35,6 +37,7 @@ struct loader {
     struct interner context_ids, idle_cell_ids;
     struct id_map cell_ids, notes;
     VECTOR(struct node_sum) node_sums;
+    id_vector node_cells; /* where each of those sums belongs */
     struct interner unselected_events;
     VECTOR(struct amount) unselected_sums;
     struct common_cpus common_cpus; /* of the run being read */
@@ -138,28 +141,31 @@ static struct amount *find_selected_sum(struct loader *loader, const struct stor
                                         uint32_t event, uint64_t unix_us)
 {
     struct profile *profile = loader->profile;
-    struct node_sum *sum = &loader->node_sums.items[sample->node];
-    if (!sum->amount.samples && scope_map_leaf(&loader->map, sample->node) == NOT_SELECTED)
+    const uint32_t node = scope_map_leaf(&loader->map, sample->node);
+    if (node == NOT_SELECTED)
         return &profile->events.items[event].whole;
     const uint32_t context = find_context(loader, sample, event, unix_us);
-    if (sum->amount.samples && sum->context == context)
-        return &sum->amount;
-    const uint32_t node = scope_map_leaf(&loader->map, sample->node);
+    struct node_sum *sum = &loader->node_sums.items[sample->node];
+    if (sum->event && sum->context == context)
+        return &profile->cells.items[loader->node_cells.items[sample->node]].amount;
     const uint32_t cell = id_map_intern(&loader->cell_ids, id_pair(context, node), profile->cells.count);
     if (cell == profile->cells.count)
         vector_push(&profile->cells, (struct cell){.context = context, .node = node});
-    /* A withheld estimate adds no samples, and its node's sum would seem unused. */
-    if (sum->amount.samples || profile_is_modelled(profile))
-        return &profile->cells.items[cell].amount;
-    *sum = (struct node_sum){.context = context, .cell = cell};
-    return &sum->amount;
+    if (!sum->event) {
+        *sum = (struct node_sum){.context = context, .event = sample->event + 1};
+        loader->node_cells.items[sample->node] = cell;
+    }
+    return &profile->cells.items[cell].amount;
 }
 
 static void settle_node_sums(struct loader *loader)
 {
-    vector_each(sum, &loader->node_sums)
-        if (sum->amount.samples)
-            amount_add(&loader->profile->cells.items[sum->cell].amount, &sum->amount);
+    for (size_t node = 0; node < loader->node_sums.count; node++) {
+        const struct node_sum *sum = &loader->node_sums.items[node];
+        if (sum->samples)
+            amount_add(&loader->profile->cells.items[loader->node_cells.items[node]].amount,
+                       &(struct amount){sum->samples, sum->weight, .weight_squares = sum->weight_squares});
+    }
     loader->node_sums.count = 0;
 }
 
@@ -197,11 +203,16 @@ static struct amount *find_sum(struct loader *loader, const struct stored_sample
     return find_selected_sum(loader, sample, event, unix_us);
 }
 
-static inline void add_sample(struct amount *sum, const struct stored_sample *sample)
+static inline double weight_squares_of(const struct stored_sample *sample)
 {
     const double weight = (double)sample->weight;
-    const double squares = sample->count == 1 ? weight * weight : weight * weight / (double)sample->count;
-    amount_add(sum, &(struct amount){sample->count, sample->weight, .weight_squares = squares});
+    return sample->count == 1 ? weight * weight : weight * weight / (double)sample->count;
+}
+
+static inline void add_sample(struct amount *sum, const struct stored_sample *sample)
+{
+    amount_add(sum,
+               &(struct amount){sample->count, sample->weight, .weight_squares = weight_squares_of(sample)});
 }
 
 static void add_estimate(struct loader *loader, struct amount *sum, const struct stored_sample *sample)
@@ -276,6 +287,63 @@ static void add_unselected_run(struct loader *loader, const struct scope_decoder
     }
 }
 
+static void add_any_sample(struct loader *loader, const struct stored_sample *sample, uint64_t unix_us)
+{
+    struct amount *sum = find_sum(loader, sample, unix_us);
+    if (!sum)
+        return;
+    if (profile_is_modelled(loader->profile))
+        add_estimate(loader, sum, sample);
+    else
+        add_sample(sum, sample);
+    if (!common_cpus_hold(&loader->common_cpus, sample->cpu))
+        sum->unpaired += sample->weight;
+}
+
+/* Whether a sample's context follows from its thread and event, and the node sums can hold all that it adds.
+ */
+static bool can_sum_by_node(const struct loader *loader)
+{
+    return !(loader->profile->request->keep & (KEEP_CPUS | KEEP_TIME | KEEP_DATA | KEEP_OFFSETS)) &&
+           !profile_is_modelled(loader->profile) && !loader->common_cpus.partial_events &&
+           !loader->map.signatures.count && !loader->selection->excludes_dependents;
+}
+
+/* Returns how many occurrences the block's samples stand for. A thread has a context only if it is selected,
+ * and so has a node, so a sample for which the two agree needs no other check but that of its time and CPU.
+ */
+static uint64_t add_samples(struct loader *loader, uint64_t origin_unix_us)
+{
+    const struct scope_decoder *scope = loader->map.scope;
+    const bool has_spans = run_is_of_wall_time(&scope->run), sums_by_node = can_sum_by_node(loader);
+    const struct mapped_thread *threads = loader->map.threads.items;
+    struct node_sum *sums = loader->node_sums.items;
+    const struct time_span window = loader->window;
+    uint64_t occurrences = 0;
+    for (size_t i = 0, count = scope->samples.count; i < count; i++) {
+        const struct stored_sample *sample = &scope->samples.items[i];
+        if (i + FETCH_AHEAD_SAMPLES < count) {
+            __builtin_prefetch(&sums[sample[FETCH_AHEAD_SAMPLES].node]);
+            __builtin_prefetch(&sums[sample[FETCH_AHEAD_SAMPLES].node].event);
+        }
+        occurrences += sample->count;
+        const uint64_t unix_us = origin_unix_us + sample->time_us;
+        struct node_sum *sum = &sums[sample->node];
+        if (has_spans) {
+            add_span(loader, sample, unix_us);
+        } else if (sums_by_node && sum->event == sample->event + 1 &&
+                   sum->context == threads[sample->thread].context &&
+                   selection_reaches(loader->selection, window, unix_us, sample->cpu)) {
+            sum->samples += sample->count;
+            sum->weight += sample->weight;
+            sum->weight_squares += weight_squares_of(sample);
+        } else {
+            add_any_sample(loader, sample, unix_us);
+        }
+    }
+    return occurrences;
+}
+
 static struct error *add_block(struct loader *loader, const struct input *input)
 {
     const struct scope_decoder *scope = &input->reader.scope;
@@ -290,29 +358,11 @@ static struct error *add_block(struct loader *loader, const struct input *input)
     update_run(loader, input);
     scope_map_update(&loader->map);
     vector_resize(&loader->node_sums, scope->nodes.count);
+    vector_reserve(&loader->node_cells, scope->nodes.count);
     const uint64_t origin_unix_us = input_origin_unix_us(input);
-    const bool has_spans = run_is_of_wall_time(&scope->run);
-    const bool has_estimates = profile_is_modelled(loader->profile);
-    uint64_t samples = 0;
-    vector_each(sample, &scope->samples) {
-        if (vector_last(&scope->samples) - sample >= FETCH_AHEAD_SAMPLES)
-            __builtin_prefetch(&loader->node_sums.items[sample[FETCH_AHEAD_SAMPLES].node]);
-        samples += sample->count;
-        if (has_spans) {
-            add_span(loader, sample, origin_unix_us + sample->time_us);
-            continue;
-        }
-        struct amount *sum = find_sum(loader, sample, origin_unix_us + sample->time_us);
-        if (sum && has_estimates)
-            add_estimate(loader, sum, sample);
-        else if (sum)
-            add_sample(sum, sample);
-        if (sum && !common_cpus_hold(&loader->common_cpus, sample->cpu))
-            sum->unpaired += sample->weight;
-    }
+    loader->profile->runs.items[loader->map.run].samples_read += add_samples(loader, origin_unix_us);
     if (loader->map.has_scripts)
         count_script_samples(loader, origin_unix_us);
-    loader->profile->runs.items[loader->map.run].samples_read += samples;
     return NULL;
 }
 
@@ -366,6 +416,7 @@ static void loader_free(struct loader *loader)
     id_map_free(&loader->cell_ids);
     id_map_free(&loader->notes);
     vector_free(&loader->node_sums);
+    vector_free(&loader->node_cells);
     interner_free(&loader->unselected_events);
     vector_free(&loader->unselected_sums);
     common_cpus_free(&loader->common_cpus);

@@ -149,6 +149,11 @@ static void name_from_recording(struct profile *profile, const struct offset_spa
  * loop does not call them, and would split each script function over many paths. */
 static void drop_inlined_script_callers(struct profile *profile)
 {
+    bool has_scripts = false;
+    vector_each(image, &profile->images)
+        has_scripts |= image_traits(&image->record)->is_script;
+    if (!has_scripts)
+        return;
     vector_each(node, &profile->nodes) {
         const uint32_t image = profile->locations.items[node->location].image;
         if (node->parent != NO_ID && image_traits(&profile->images.items[image].record)->is_script)

@@ -52,13 +52,20 @@ static uint32_t add_object(struct scope_map *map, const struct stored_object *st
     return objects_add(map->profile, &stored->record, locations);
 }
 
+static void extend_unknown(id_vector *ids, size_t count)
+{
+    vector_reserve(ids, count);
+    memset(ids->items + ids->count, 0xff, (count - ids->count) * sizeof *ids->items);
+    ids->count = count;
+}
+
 void scope_map_update(struct scope_map *map)
 {
     const struct scope_decoder *scope = map->scope;
     struct selection *selection = &map->profile->private->selection;
     if (scope->begins_scope) {
         map->images.count = map->threads.count = map->nodes.count = map->leaves.count = 0;
-        map->script_frames.count = map->signatures.count = map->objects.count = 0;
+        map->script_frames.count = map->signatures.count = map->objects.count = map->frames.count = 0;
         map->has_scripts = false;
     }
     while (map->images.count < scope->images.count) {
@@ -76,10 +83,9 @@ void scope_map_update(struct scope_map *map)
                         !is_idle && selection_takes_thread(selection, &thread->record, application), is_idle,
                         NO_ID, NO_ID, NO_ID});
     }
-    while (map->nodes.count < scope->nodes.count) {
-        vector_push(&map->nodes, NO_ID);
-        vector_push(&map->leaves, NO_ID);
-    }
+    extend_unknown(&map->frames, scope->frames.count);
+    extend_unknown(&map->nodes, scope->nodes.count);
+    extend_unknown(&map->leaves, scope->nodes.count);
     /* An object's name depends on the others, so all are taken in, whether or not their samples are selected.
      */
     while (map->profile->request->keep & KEEP_DATA && map->objects.count < scope->objects.count)
@@ -107,14 +113,26 @@ void scope_map_thread(struct scope_map *map, uint32_t thread)
         mapped->thread = catalog_thread(profile, map->run, mapped->application, stored);
 }
 
+static uint32_t map_frame(struct scope_map *map, uint32_t id)
+{
+    const struct stored_frame *frame = &map->scope->frames.items[id];
+    if (map->frames.items[id] == NO_ID)
+        map->frames.items[id] =
+            catalog_location(map->profile, map_space(map, frame->image), frame->offset, frame->is_return);
+    return map->frames.items[id];
+}
+
+/* Most nodes are the only child of the node before them. Those are found there, and are not in node_ids. */
 static uint32_t add_node(struct scope_map *map, const struct stored_node *stored, uint32_t parent)
 {
     struct profile *profile = map->profile;
-    const struct stored_frame *frame = &map->scope->frames.items[stored->frame];
-    const uint32_t location =
-        catalog_location(profile, map_space(map, frame->image), frame->offset, frame->is_return);
+    const uint32_t location = map_frame(map, stored->frame), next = parent + 1;
     const uint32_t beyond = parent == NO_ID ? stored->end : parent + STACK_END_COUNT;
-    const uint32_t id = id_map_intern(&map->node_ids, id_pair(beyond, location), profile->nodes.count);
+    const bool is_next = parent != NO_ID &&
+                         (next == profile->nodes.count || (profile->nodes.items[next].parent == parent &&
+                                                           profile->nodes.items[next].location == location));
+    const uint32_t id =
+        is_next ? next : id_map_intern(&map->node_ids, id_pair(beyond, location), profile->nodes.count);
     if (id == profile->nodes.count)
         vector_push(&profile->nodes, (struct stack_node){location, parent, stored->end});
     return id;
@@ -199,6 +217,7 @@ void scope_map_free(struct scope_map *map)
 {
     vector_free(&map->images);
     vector_free(&map->threads);
+    vector_free(&map->frames);
     vector_free(&map->nodes);
     vector_free(&map->leaves);
     vector_free(&map->objects);

@@ -29,6 +29,7 @@ struct scope_map {
     uint32_t recording, run;
     VECTOR(struct mapped_image) images;
     VECTOR(struct mapped_thread) threads;
+    id_vector frames;  /* their locations; NO_ID until needed */
     id_vector nodes;   /* NO_ID until needed */
     id_vector leaves;  /* as nodes, for a sample that has the node; or NOT_SELECTED */
     id_vector objects; /* only with KEEP_DATA */

@@ -1,16 +1,9 @@
 /* A profile's stacks merged into a tree of functions. */
 #pragma once
 
-#include "profile/model/profile.h"
+#include "profile/sums/call_paths.h"
 
 #define CUT_NAME "[cut]"
-/* Stands for the callers that a cut stack lacks. */
-#define CUT_FUNCTION (NO_ID - 1)
-
-enum call_direction {
-    CALLS_DOWN, /* the root's children are outermost frames */
-    CALLS_UP,   /* the root's children are sampled functions, and a node's children its callers */
-};
 
 struct call_node {
     uint32_t function;                          /* NO_ID at the root */
@@ -33,10 +26,10 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile, enum
 /* The same with each repeated cycle of calls shown once, and without the start-up frames above main. */
 void call_tree_build_folded(struct call_tree *tree, const struct profile *profile,
                             enum call_direction direction);
-/* A folded tree for a view that stops at the nodes under least_percent. Those are in no order and may lack
- * their children, which saves most of the work. */
+/* A tree, folded or not, for a view that stops at the nodes under least_percent. Those are in no order and
+ * may lack their children, which saves most of the work. */
 void call_tree_build_hot(struct call_tree *tree, const struct profile *profile, enum call_direction direction,
-                         double least_percent);
+                         bool folds, double least_percent);
 void call_tree_free(struct call_tree *tree);
 
 /* The shown name of a node's function: also for CUT_FUNCTION, and "all" at the root. */

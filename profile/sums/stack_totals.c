@@ -1,10 +1,15 @@
 #include "profile/sums/stack_totals.h"
 
-/* A stack node that some cell of the application at hand has. Links to cells hold their index plus one, and
- * branches count from 1, so that 0 is none. */
-struct branch {
-    uint32_t first_child, next_sibling, last_cell;
-    uint32_t first_row; /* in summing.rows; its rows end where those of the next branch start */
+#define FETCH_AHEAD_CELLS 8
+
+struct visit {
+    uint32_t cell, node, application;
+};
+
+/* A frame of the stack that was visited last. */
+struct step {
+    uint32_t node;
+    uint32_t first_row; /* in summing.rows; its rows end where those of the next step start */
 };
 
 struct summing {
@@ -12,63 +17,74 @@ struct summing {
     node_rows *list_rows;
     void *context;
     amount_vector *totals;
-    uint32_t *branch_of; /* by node; 0, or below first_branch, if it has none for this application */
-    uint32_t first_branch;
-    uint32_t *earlier_cell; /* by cell: the one before it in its branch */
-    VECTOR(struct branch) branches;
+    VECTOR(struct step) path;
+    amount_vector path_sums; /* for each step, one for each event */
     id_vector rows;
-    id_vector open_counts; /* by row: how many frames on the current path belong to it */
-    id_vector path;
-    amount_vector path_sums; /* for each branch on the path, one for each event */
+    id_vector open_counts; /* by row: how many frames on the path belong to it */
+    id_vector entering;
 };
 
-static uint32_t add_branch(struct summing *summing)
+/* Orders the cells so that those beneath any one node are together. Each node is given a stretch of places
+ * within its parent's, which takes no list of children. */
+static struct visit *order_by_stack(const struct profile *profile)
 {
-    vector_push(&summing->branches, (struct branch){.first_row = (uint32_t)summing->rows.count});
-    return (uint32_t)summing->branches.count - 1;
+    const struct stack_node *nodes = profile->nodes.items;
+    /* First how many places a node needs, and then the next of them that is free. */
+    AUTO_FREE uint32_t *places = memory_new(profile->nodes.count, sizeof *places);
+    vector_each(cell, &profile->cells)
+        places[cell->node]++;
+    for (size_t id = profile->nodes.count; id--;)
+        if (nodes[id].parent != NO_ID)
+            places[nodes[id].parent] += places[id];
+    uint32_t next_free = 0;
+    for (size_t id = 0; id < profile->nodes.count; id++) {
+        uint32_t *from = nodes[id].parent == NO_ID ? &next_free : &places[nodes[id].parent];
+        const uint32_t needed = places[id];
+        places[id] = *from;
+        *from += needed;
+    }
+    struct visit *visits = memory_new(profile->cells.count, sizeof *visits);
+    for (uint32_t id = 0; id < profile->cells.count; id++) {
+        const struct cell *cell = &profile->cells.items[id];
+        visits[places[cell->node]++] =
+            (struct visit){id, cell->node, cell_context(profile, cell)->application};
+    }
+    return visits;
 }
 
-/* Adds the part of the cell's stack that no earlier cell had. The application's first branch is the root. */
-static void add_cell(struct summing *summing, uint32_t id)
+static struct visit *order_by_application_and_stack(const struct profile *profile)
 {
-    const struct cell *cell = &summing->profile->cells.items[id];
-    uint32_t child = 0, node = cell->node;
-    for (; node != NO_ID && summing->branch_of[node] < summing->first_branch;
-         node = summing->profile->nodes.items[node].parent) {
-        const uint32_t branch = summing->branch_of[node] = add_branch(summing);
-        summing->list_rows(summing->context, cell, node, &summing->rows);
-        summing->branches.items[branch].first_child = child;
-        child = branch;
-    }
-    struct branch *branches = summing->branches.items;
-    if (child) {
-        struct branch *parent = &branches[node == NO_ID ? summing->first_branch : summing->branch_of[node]];
-        branches[child].next_sibling = parent->first_child;
-        parent->first_child = child;
-    }
-    struct branch *leaf = &branches[summing->branch_of[cell->node]];
-    summing->earlier_cell[id] = leaf->last_cell;
-    leaf->last_cell = id + 1;
+    AUTO_FREE struct visit *by_stack = order_by_stack(profile);
+    AUTO_FREE uint32_t *places = memory_new(profile->applications.count + 1, sizeof *places);
+    for (size_t i = 0; i < profile->cells.count; i++)
+        places[by_stack[i].application + 1]++;
+    for (size_t application = 1; application < profile->applications.count; application++)
+        places[application] += places[application - 1];
+    struct visit *visits = memory_new(profile->cells.count, sizeof *visits);
+    for (size_t i = 0; i < profile->cells.count; i++)
+        visits[places[by_stack[i].application]++] = by_stack[i];
+    return visits;
 }
 
-static void enter(struct summing *summing, uint32_t id)
+static struct amount *last_sums(const struct summing *summing)
 {
-    const struct profile *profile = summing->profile;
-    const struct branch *branch = &summing->branches.items[id];
-    vector_push(&summing->path, id);
-    vector_reserve(&summing->path_sums, summing->path.count * profile->events.count);
-    struct amount *sums = &summing->path_sums.items[(summing->path.count - 1) * profile->events.count];
-    for (size_t event = 0; event < profile->events.count; event++)
+    return &summing->path_sums.items[(summing->path.count - 1) * summing->profile->events.count];
+}
+
+static void enter(struct summing *summing, const struct cell *cell, uint32_t node)
+{
+    const size_t events = summing->profile->events.count, first_row = summing->rows.count;
+    vector_push(&summing->path, (struct step){node, (uint32_t)first_row});
+    vector_reserve(&summing->path_sums, summing->path.count * events);
+    struct amount *sums = last_sums(summing);
+    for (size_t event = 0; event < events; event++)
         sums[event] = (struct amount){0};
-    for (uint32_t link = branch->last_cell; link; link = summing->earlier_cell[link - 1]) {
-        const struct cell *cell = &profile->cells.items[link - 1];
-        amount_add(&sums[cell_context(profile, cell)->event], &cell->amount);
-    }
-    for (uint32_t i = branch->first_row; i < branch[1].first_row; i++) {
+    summing->list_rows(summing->context, cell, node, &summing->rows);
+    for (size_t i = first_row; i < summing->rows.count; i++) {
         const uint32_t row = summing->rows.items[i];
         if (row >= summing->open_counts.count) {
             vector_resize(&summing->open_counts, (size_t)row + 1);
-            vector_resize(summing->totals, ((size_t)row + 1) * profile->events.count);
+            vector_resize(summing->totals, ((size_t)row + 1) * events);
         }
         summing->open_counts.items[row]++;
     }
@@ -78,10 +94,10 @@ static void enter(struct summing *summing, uint32_t id)
 static void leave(struct summing *summing)
 {
     const size_t events = summing->profile->events.count;
-    const struct branch *branch = &summing->branches.items[summing->path.items[--summing->path.count]];
-    struct amount *sums = &summing->path_sums.items[summing->path.count * events];
-    for (uint32_t i = branch->first_row; i < branch[1].first_row; i++) {
-        const uint32_t row = summing->rows.items[i];
+    struct amount *sums = last_sums(summing);
+    for (const size_t first = summing->path.items[--summing->path.count].first_row;
+         summing->rows.count > first;) {
+        const uint32_t row = summing->rows.items[--summing->rows.count];
         if (--summing->open_counts.items[row] == 0)
             for (size_t event = 0; event < events; event++)
                 amount_add(&summing->totals->items[row * events + event], &sums[event]);
@@ -90,49 +106,48 @@ static void leave(struct summing *summing)
         amount_add(&(sums - events)[event], &sums[event]);
 }
 
-static void walk(struct summing *summing)
+/* Makes the path that of the cell's stack. Ids grow along both, so the one with the higher id steps outwards
+ * until they meet. */
+static void add_cell(struct summing *summing, const struct cell *cell)
 {
-    add_branch(summing); /* to end the rows of the last */
-    enter(summing, summing->first_branch);
-    while (summing->path.count) {
-        struct branch *branch = &summing->branches.items[*vector_last(&summing->path)];
-        const uint32_t child = branch->first_child;
-        if (!child) {
+    for (uint32_t node = cell->node;;) {
+        while (summing->path.count && (node == NO_ID || vector_last(&summing->path)->node > node))
             leave(summing);
-            continue;
-        }
-        branch->first_child = summing->branches.items[child].next_sibling;
-        enter(summing, child);
+        if (node == NO_ID || (summing->path.count && vector_last(&summing->path)->node == node))
+            break;
+        vector_push(&summing->entering, node);
+        node = summing->profile->nodes.items[node].parent;
     }
+    while (summing->entering.count)
+        enter(summing, cell, summing->entering.items[--summing->entering.count]);
+    amount_add(&last_sums(summing)[cell_context(summing->profile, cell)->event], &cell->amount);
+}
+
+/* The frames that a stack does not share with others usually lie just before its innermost. */
+static void fetch_ahead(const struct profile *profile, const struct visit *visit)
+{
+    __builtin_prefetch(&profile->cells.items[visit->cell]);
+    __builtin_prefetch(&profile->cells.items[visit->cell].amount.spread);
+    for (uint32_t back = 0; back <= 10 && back <= visit->node; back += 5)
+        __builtin_prefetch(&profile->nodes.items[visit->node - back]);
 }
 
 void stack_totals_sum(const struct profile *profile, node_rows *list_rows, void *context,
                       amount_vector *totals)
 {
-    AUTO_FREE uint32_t *branch_of = memory_new(profile->nodes.count + 1, sizeof *branch_of);
-    AUTO_FREE uint32_t *earlier_cell = memory_new(profile->cells.count + 1, sizeof *earlier_cell);
-    struct summing summing = {profile, list_rows, context, totals, branch_of, .earlier_cell = earlier_cell};
-    vector_reserve(&summing.branches, profile->nodes.count + 3);
-    add_branch(&summing); /* the index 0 stands for none */
-
-    /* Until a cell is added, its place in earlier_cell links it to the next cell of its application. */
-    AUTO_FREE uint32_t *first_cells = memory_new(profile->applications.count + 1, sizeof *first_cells);
-    for (uint32_t link = (uint32_t)profile->cells.count; link; link--) {
-        uint32_t *first = &first_cells[cell_context(profile, &profile->cells.items[link - 1])->application];
-        earlier_cell[link - 1] = *first;
-        *first = link;
+    AUTO_FREE struct visit *visits = order_by_application_and_stack(profile);
+    struct summing summing = {profile, list_rows, context, .totals = totals};
+    for (size_t i = 0, count = profile->cells.count; i < count; i++) {
+        if (i + FETCH_AHEAD_CELLS < count)
+            fetch_ahead(profile, &visits[i + FETCH_AHEAD_CELLS]);
+        add_cell(&summing, &profile->cells.items[visits[i].cell]);
+        if (i + 1 == count || visits[i + 1].application != visits[i].application)
+            while (summing.path.count)
+                leave(&summing);
     }
-    for (size_t application = 0; application < profile->applications.count; application++) {
-        summing.first_branch = add_branch(&summing);
-        for (uint32_t link = first_cells[application], next; link; link = next) {
-            next = earlier_cell[link - 1];
-            add_cell(&summing, link - 1);
-        }
-        walk(&summing);
-    }
-    vector_free(&summing.branches);
-    vector_free(&summing.rows);
-    vector_free(&summing.open_counts);
     vector_free(&summing.path);
     vector_free(&summing.path_sums);
+    vector_free(&summing.rows);
+    vector_free(&summing.open_counts);
+    vector_free(&summing.entering);
 }

@@ -7,9 +7,8 @@
 
 typedef VECTOR(struct amount) amount_vector;
 
-/* Appends the ids of the rows that a stack node belongs to; ids count from 0. The cell is the first whose
- * stack has the node. Nodes are asked for in the order of the cells, innermost first, and again for each
- * application. */
+/* Appends the ids of the rows that a stack node belongs to; ids count from 0. The cell is one whose
+ * stack has the node. A node is asked for once for each application, one application after another. */
 typedef void node_rows(void *context, const struct cell *cell, uint32_t node, id_vector *rows);
 
 /* Fills totals, which must be empty, with one amount for each event of each row, up to the highest row. */

@@ -68,6 +68,7 @@ void tally_cells(struct tally *tally, const struct profile *profile, cell_key *k
 struct located_rows {
     uint32_t application; /* plus one, so that 0 is none */
     uint32_t first; /* in keying.rows: one for each position, innermost first; NO_ID where it is skipped */
+    uint32_t count;
 };
 
 struct keying {
@@ -87,7 +88,7 @@ static const uint32_t *rows_at(struct keying *keying, const struct cell *cell, u
     struct located_rows *known = &keying->by_location[location_id];
     if (known->application == application)
         return &keying->rows.items[known->first];
-    *known = (struct located_rows){application, (uint32_t)keying->rows.count};
+    *known = (struct located_rows){application, (uint32_t)keying->rows.count, location->position_count};
     for (uint32_t i = location->position_count; i-- > 0;) {
         const uint64_t key =
             keying->key_of(profile, cell, location, &profile->positions.items[location->first_position + i],
@@ -104,7 +105,7 @@ static void list_rows(void *context, const struct cell *cell, uint32_t node, id_
     struct keying *keying = context;
     const uint32_t location = keying->profile->nodes.items[node].location;
     const uint32_t *found = rows_at(keying, cell, location);
-    for (uint32_t i = 0; i < keying->profile->locations.items[location].position_count; i++)
+    for (uint32_t i = 0; i < keying->by_location[location].count; i++)
         if (found[i] != NO_ID)
             vector_push(rows, found[i]);
 }

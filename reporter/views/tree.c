@@ -39,10 +39,7 @@ static void build(struct table *table, enum call_direction direction)
     const bool usual = layout->threshold < 0 && layout->is_text;
     CLEANUP(call_tree_free) struct call_tree tree = {0};
     const double threshold = usual ? USUAL_THRESHOLD : layout->threshold;
-    if (layout->folds_trees)
-        call_tree_build_hot(&tree, table->profile, direction, threshold);
-    else
-        call_tree_build(&tree, table->profile, direction);
+    call_tree_build_hot(&tree, table->profile, direction, layout->folds_trees, threshold);
     size_t pruned = 0;
     uint32_t id = tree.nodes.items[0].first_child;
     while (id != NO_ID && (!layout->limit || table->rows.count < layout->limit)) {

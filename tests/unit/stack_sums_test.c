@@ -134,16 +134,18 @@ static char *describe_hot(const struct profile *profile, const struct call_tree 
     return text;
 }
 
-static void a_hot_tree_is_the_hot_part_of_the_folded_one(void **state)
+static void a_hot_tree_is_the_hot_part_of_the_whole(void **state)
 {
     const struct profile *profile = ((struct loaded *)*state)->profile;
-    for (enum call_direction direction = CALLS_DOWN; direction <= CALLS_UP; direction++) {
-        CLEANUP(call_tree_free) struct call_tree folded;
+    for (unsigned kind = 0; kind < 4; kind++) {
+        const enum call_direction direction = kind & 1 ? CALLS_UP : CALLS_DOWN;
+        const bool folds = kind & 2;
+        CLEANUP(call_tree_free) struct call_tree whole;
         CLEANUP(call_tree_free) struct call_tree hot;
-        call_tree_build_folded(&folded, profile, direction);
-        call_tree_build_hot(&hot, profile, direction, 2);
-        AUTO_FREE char *expected = describe_hot(profile, &folded, 2),
-                       *actual = describe_hot(profile, &hot, 2);
+        (folds ? call_tree_build_folded : call_tree_build)(&whole, profile, direction);
+        call_tree_build_hot(&hot, profile, direction, folds, 2);
+        assert_true(hot.nodes.count < whole.nodes.count);
+        AUTO_FREE char *expected = describe_hot(profile, &whole, 2), *actual = describe_hot(profile, &hot, 2);
         assert_non_null(strstr(expected, "\n3 f"));
         assert_string_equal(actual, expected);
     }
@@ -154,7 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(totals_count_each_sample_once),
         cmocka_unit_test(folding_takes_no_function_off_a_stack),
-        cmocka_unit_test(a_hot_tree_is_the_hot_part_of_the_folded_one),
+        cmocka_unit_test(a_hot_tree_is_the_hot_part_of_the_whole),
     };
     return cmocka_run_group_tests(tests, load_random_stacks, unload);
 }
