@@ -105,6 +105,7 @@ open_to_user() {
     done
     [[ -d $BATS_RUN_TMPDIR/bin ]] || {
         mkdir -m 755 "$BATS_RUN_TMPDIR/bin"
+        [[ ! -d $PREC_BUILD/libexec ]] || (umask 022 && cp -r "$PREC_BUILD/libexec" "$BATS_RUN_TMPDIR")
         install -m 755 "$PREC_BUILD"/bin/* "$PREC_BUILD"/tools/* "$BATS_RUN_TMPDIR/bin"
     }
 }
