@@ -8,7 +8,7 @@
 void columns_take(struct cursor *in, struct column_reader *columns, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        columns[i] = (struct column_reader){cursor_blob(in), 0};
+        columns[i] = (struct column_reader){.bytes = cursor_blob(in)};
         /* With a last byte that ends a varint, only one that is too long can fail. */
         if (!columns[i].bytes.left || columns[i].bytes.at[columns[i].bytes.left - 1] >= 0x80)
             cursor_fail(in);
@@ -63,6 +63,9 @@ static size_t read_window(struct cursor *bytes, uint64_t *values, size_t most)
 
 static void read_column(struct column_reader *column, uint64_t *values, size_t rows)
 {
+    if (column->is_constant)
+        return;
+    column->is_constant = !column->bytes.left;
     size_t row = 0;
     while (row < rows && column->bytes.left) {
         const size_t read = column->bytes.left >= WINDOW_BYTES + sizeof(uint32_t)

@@ -9,6 +9,7 @@
 struct column_reader {
     struct cursor bytes;
     uint64_t last;
+    bool is_constant; /* its batch holds nothing but the last value, which stands for all further rows */
 };
 
 /* Takes the next columns of a section, and fails the cursor if one is bad. */
@@ -19,7 +20,8 @@ size_t columns_open(struct cursor *in, struct column_reader *columns, size_t cou
 
 typedef uint64_t column_batch[COLUMN_BATCH_ROWS];
 
-/* Fills a batch for each column from the rows that are left, and returns how many rows that took. */
+/* Fills a batch for each column from the rows that are left, and returns how many rows that took. Each call
+ * must get the same batches, unchanged. */
 size_t columns_read(struct column_reader *columns, size_t count, size_t rows_left, column_batch *batches);
 
 /* After the last row: whether every column was whole, and has been used up. */

@@ -83,7 +83,7 @@ static void prepare_job(void *context, size_t id)
 static void open_all(struct profile *profile)
 {
     AUTO_FREE struct error **errors = memory_new(profile->images.count, sizeof *errors);
-    AUTO_FREE double *shares = shares_of_images(profile);
+    AUTO_FREE double *shares = binary_may_fetch() ? shares_of_images(profile) : NULL;
     struct opening opening = {profile, binaries_addresses(profile), errors};
     parallel_for(profile->images.count, open_job, &opening);
     binaries_free_addresses(profile, opening.addresses);
@@ -92,7 +92,7 @@ static void open_all(struct profile *profile)
         if (errors[id])
             image->missing = interner_keep(&profile->private->texts, errors[id]->message);
         error_free(errors[id]);
-        if (image->binary && shares[id] >= LEAST_PERCENT_TO_FETCH)
+        if (image->binary && shares && shares[id] >= LEAST_PERCENT_TO_FETCH)
             binary_fetch_debug_info(image->binary);
     }
 }

@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "base/terminal.h"
 #include "profile/load/catalog.h"
-#include "profile/load/scope_map.h"
+#include "profile/load/known_ids.h"
 #include "profile/model/common_cpus.h"
 #include "profile/narrow/event_map.h"
 #include "profile/narrow/window.h"
@@ -35,7 +35,9 @@ struct loader {
     bool takes_run, has_run;
     idle_surveyor *survey; /* NULL once it has been called */
     struct interner context_ids, idle_cell_ids;
-    struct id_map cell_ids, notes;
+    struct id_map notes;
+    id_vector first_cells;  /* by node of the profile: its first cell plus one, or 0 */
+    struct id_map cell_ids; /* the others, by context and node */
     VECTOR(struct node_sum) node_sums;
     id_vector node_cells; /* where each of those sums belongs */
     struct interner unselected_events;
@@ -137,6 +139,23 @@ static uint32_t find_context(struct loader *loader, const struct stored_sample *
     return thread->context;
 }
 
+static uint32_t find_cell(struct loader *loader, uint32_t context, uint32_t node)
+{
+    struct profile *profile = loader->profile;
+    if (node >= loader->first_cells.count)
+        vector_resize(&loader->first_cells, profile->nodes.count);
+    uint32_t *first = &loader->first_cells.items[node];
+    if (*first && profile->cells.items[*first - 1].context == context)
+        return *first - 1;
+    const uint32_t cell = *first
+                              ? id_map_intern(&loader->cell_ids, id_pair(context, node), profile->cells.count)
+                              : (uint32_t)profile->cells.count;
+    if (cell == profile->cells.count)
+        vector_push(&profile->cells, (struct cell){.context = context, .node = node});
+    *first = *first ? *first : cell + 1;
+    return cell;
+}
+
 static struct amount *find_selected_sum(struct loader *loader, const struct stored_sample *sample,
                                         uint32_t event, uint64_t unix_us)
 {
@@ -148,9 +167,7 @@ static struct amount *find_selected_sum(struct loader *loader, const struct stor
     struct node_sum *sum = &loader->node_sums.items[sample->node];
     if (sum->event && sum->context == context)
         return &profile->cells.items[loader->node_cells.items[sample->node]].amount;
-    const uint32_t cell = id_map_intern(&loader->cell_ids, id_pair(context, node), profile->cells.count);
-    if (cell == profile->cells.count)
-        vector_push(&profile->cells, (struct cell){.context = context, .node = node});
+    const uint32_t cell = find_cell(loader, context, node);
     if (!sum->event) {
         *sum = (struct node_sum){.context = context, .event = sample->event + 1};
         loader->node_cells.items[sample->node] = cell;
@@ -356,7 +373,10 @@ static struct error *add_block(struct loader *loader, const struct input *input)
         return NULL;
     }
     update_run(loader, input);
+    const size_t known_frames = scope->begins_scope ? 0 : loader->map.frames.count;
+    const size_t known_nodes = scope->begins_scope ? 0 : loader->map.nodes.count;
     scope_map_update(&loader->map);
+    known_ids_find(&loader->map, (uint32_t)known_frames, (uint32_t)known_nodes);
     vector_resize(&loader->node_sums, scope->nodes.count);
     vector_reserve(&loader->node_cells, scope->nodes.count);
     const uint64_t origin_unix_us = input_origin_unix_us(input);
@@ -413,6 +433,7 @@ static void loader_free(struct loader *loader)
     scope_map_free(&loader->map);
     interner_free(&loader->context_ids);
     interner_free(&loader->idle_cell_ids);
+    vector_free(&loader->first_cells);
     id_map_free(&loader->cell_ids);
     id_map_free(&loader->notes);
     vector_free(&loader->node_sums);

@@ -122,19 +122,16 @@ static uint32_t map_frame(struct scope_map *map, uint32_t id)
     return map->frames.items[id];
 }
 
-/* Most nodes are the only child of the node before them. Those are found there, and are not in node_ids. */
 static uint32_t add_node(struct scope_map *map, const struct stored_node *stored, uint32_t parent)
 {
     struct profile *profile = map->profile;
-    const uint32_t location = map_frame(map, stored->frame), next = parent + 1;
-    const uint32_t beyond = parent == NO_ID ? stored->end : parent + STACK_END_COUNT;
-    const bool is_next = parent != NO_ID &&
-                         (next == profile->nodes.count || (profile->nodes.items[next].parent == parent &&
-                                                           profile->nodes.items[next].location == location));
+    const struct stack_node node = {map_frame(map, stored->frame), parent, stored->end};
+    const bool is_next =
+        parent != NO_ID && (parent + 1 == profile->nodes.count || scope_map_follows_parent(map, &node));
     const uint32_t id =
-        is_next ? next : id_map_intern(&map->node_ids, id_pair(beyond, location), profile->nodes.count);
+        is_next ? parent + 1 : id_map_intern(&map->node_ids, scope_map_node_key(&node), profile->nodes.count);
     if (id == profile->nodes.count)
-        vector_push(&profile->nodes, (struct stack_node){location, parent, stored->end});
+        vector_push(&profile->nodes, node);
     return id;
 }
 

@@ -40,6 +40,20 @@ struct scope_map {
     struct id_map node_ids;        /* of the profile, by parent or end, and location */
 };
 
+static inline uint64_t scope_map_node_key(const struct stack_node *node)
+{
+    return id_pair(node->parent == NO_ID ? node->end : node->parent + STACK_END_COUNT, node->location);
+}
+
+/* Whether the profile has this node right after its parent, as it has most. Those are not in node_ids. */
+static inline bool scope_map_follows_parent(const struct scope_map *map, const struct stack_node *node)
+{
+    const struct stack_node *nodes = map->profile->nodes.items;
+    const uint32_t next = node->parent + 1;
+    return next && next < map->profile->nodes.count && nodes[next].parent == node->parent &&
+           nodes[next].location == node->location;
+}
+
 /* Takes in what the latest block defined. */
 void scope_map_update(struct scope_map *map);
 

@@ -5,6 +5,7 @@
 
 /* A cycle of more functions than this is not looked for. */
 #define LONGEST_FOLDED_CYCLE ((size_t)32)
+#define FETCH_AHEAD_CELLS ((size_t)6)
 #define TRAIL_NODES (2 * LONGEST_FOLDED_CYCLE)
 
 /* The last TRAIL_NODES nodes on the way to some node, or all but the root if there are fewer, outermost
@@ -117,12 +118,63 @@ static uint32_t descend_folding(struct growing *growing, uint32_t parent, uint32
 static bool calls_itself(const struct profile *profile, const uint32_t *placed, uint32_t node)
 {
     const struct stack_node *nodes = profile->nodes.items;
-    const uint32_t parent = nodes[node].parent, grandparent = parent == NO_ID ? NO_ID : nodes[parent].parent;
-    if (grandparent == NO_ID || placed[parent] != placed[node] || placed[grandparent] != placed[node])
+    const uint32_t parent = nodes[node].parent;
+    if (parent == NO_ID || placed[parent] != placed[node] || nodes[parent].parent == NO_ID ||
+        placed[nodes[parent].parent] != placed[node])
         return false;
     const struct location *location = &profile->locations.items[nodes[node].location];
     return profile->positions.items[location->first_position].function ==
            location_position(profile, location)->function;
+}
+
+/* For each location, its function if it has one position, which is not inlined, and otherwise NO_ID. Unlike
+ * the locations and positions, this fits in the processor's cache. */
+static uint32_t *list_only_functions(const struct profile *profile)
+{
+    uint32_t *functions = memory_new(profile->locations.count, sizeof *functions);
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct location *location = &profile->locations.items[id];
+        const struct position *position = location_position(profile, location);
+        functions[id] = location->position_count == 1 && !position->inlined ? position->function : NO_ID;
+    }
+    return functions;
+}
+
+static uint32_t descend_location(struct growing *growing, uint32_t at, uint32_t id, uint32_t only_function)
+{
+    if (only_function != NO_ID)
+        return (growing->folds ? descend_folding : descend)(growing, at, only_function, false);
+    const struct location *location = &growing->profile->locations.items[id];
+    for (uint32_t i = 0; i < location->position_count; i++) {
+        const struct position *position = &growing->profile->positions.items[location->first_position + i];
+        at = (growing->folds ? descend_folding : descend)(growing, at, position->function, position->inlined);
+    }
+    return at;
+}
+
+/* Where stacks are many, the nodes that the next cell adds usually follow this cell's. */
+static const struct stack_node *next_new_node(const struct profile *profile, const struct cell *cell)
+{
+    return &profile->nodes.items[cell->node + 1 < profile->nodes.count ? cell->node + 1 : 0];
+}
+
+/* Each step to where a stack joins the tree needs the one before, so the steps are fetched for different
+ * cells. gcc drops the call of a function that only fetches, unless it is inlined. */
+__attribute__((always_inline)) static inline void fetch_ahead(const struct growing *growing,
+                                                              const struct cell *cell, const uint32_t *placed,
+                                                              const uint32_t *only_functions)
+{
+    __builtin_prefetch(next_new_node(growing->profile, &cell[3 * FETCH_AHEAD_CELLS]));
+    const struct stack_node *far = next_new_node(growing->profile, &cell[2 * FETCH_AHEAD_CELLS]);
+    const struct stack_node *near = next_new_node(growing->profile, &cell[FETCH_AHEAD_CELLS]);
+    if (far->parent == NO_ID || near->parent == NO_ID || !growing->children.count)
+        return;
+    __builtin_prefetch(&placed[far->parent]);
+    const uint32_t joint = placed[near->parent];
+    __builtin_prefetch(&growing->paths->nodes.items[joint + 1]);
+    __builtin_prefetch(&growing->paths->flags.items[joint]);
+    __builtin_prefetch(&growing->children.slots[id_map_home(&growing->children,
+                                                            id_pair(joint, only_functions[near->location]))]);
 }
 
 /* Each stack node is placed once, so the work does not grow with the depth of the stacks. */
@@ -131,8 +183,11 @@ static void add_cells_downwards(struct growing *growing)
     const struct profile *profile = growing->profile;
     const struct stack_node *nodes = profile->nodes.items;
     CLEANUP(id_vector_free) id_vector path = {0};
+    AUTO_FREE uint32_t *only_functions = list_only_functions(profile);
     AUTO_FREE uint32_t *placed = memory_new(profile->nodes.count, sizeof *placed); /* 0 until known */
     vector_each(cell, &profile->cells) {
+        if ((size_t)(vector_last(&profile->cells) - cell) > 3 * FETCH_AHEAD_CELLS)
+            fetch_ahead(growing, cell, placed, only_functions);
         uint32_t node = cell->node;
         for (; node != NO_ID && !placed[node]; node = nodes[node].parent)
             vector_push(&path, node);
@@ -141,13 +196,8 @@ static void add_cells_downwards(struct growing *growing)
                                                             : 0;
         while (path.count) {
             node = path.items[--path.count];
-            const struct location *location = &profile->locations.items[nodes[node].location];
-            for (uint32_t i = 0; i < location->position_count; i++) {
-                const struct position *position = &profile->positions.items[location->first_position + i];
-                at = (growing->folds ? descend_folding : descend)(growing, at, position->function,
-                                                                  position->inlined);
-            }
-            placed[node] = at;
+            const uint32_t location = nodes[node].location;
+            placed[node] = at = descend_location(growing, at, location, only_functions[location]);
             if (growing->folds && calls_itself(profile, placed, node))
                 growing->paths->flags.items[at] |= PATH_RECURSIVE;
         }

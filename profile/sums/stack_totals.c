@@ -1,6 +1,7 @@
 #include "profile/sums/stack_totals.h"
 
 #define FETCH_AHEAD_CELLS 8
+#define NODES_IN_CACHE_LINE 5
 
 struct visit {
     uint32_t cell, node, application;
@@ -123,23 +124,21 @@ static void add_cell(struct summing *summing, const struct cell *cell)
     amount_add(&last_sums(summing)[cell_context(summing->profile, cell)->event], &cell->amount);
 }
 
-/* The frames that a stack does not share with others usually lie just before its innermost. */
-static void fetch_ahead(const struct profile *profile, const struct visit *visit)
-{
-    __builtin_prefetch(&profile->cells.items[visit->cell]);
-    __builtin_prefetch(&profile->cells.items[visit->cell].amount.spread);
-    for (uint32_t back = 0; back <= 10 && back <= visit->node; back += 5)
-        __builtin_prefetch(&profile->nodes.items[visit->node - back]);
-}
-
 void stack_totals_sum(const struct profile *profile, node_rows *list_rows, void *context,
                       amount_vector *totals)
 {
     AUTO_FREE struct visit *visits = order_by_application_and_stack(profile);
     struct summing summing = {profile, list_rows, context, .totals = totals};
     for (size_t i = 0, count = profile->cells.count; i < count; i++) {
-        if (i + FETCH_AHEAD_CELLS < count)
-            fetch_ahead(profile, &visits[i + FETCH_AHEAD_CELLS]);
+        if (i + FETCH_AHEAD_CELLS < count) {
+            const struct visit *later = &visits[i + FETCH_AHEAD_CELLS];
+            __builtin_prefetch(&profile->cells.items[later->cell]);
+            __builtin_prefetch(&profile->cells.items[later->cell].amount.spread);
+            /* The frames that a stack shares with no other usually lie just before its innermost. */
+            for (uint32_t back = 0; back < 3 * NODES_IN_CACHE_LINE && back <= later->node;
+                 back += NODES_IN_CACHE_LINE)
+                __builtin_prefetch(&profile->nodes.items[later->node - back]);
+        }
         add_cell(&summing, &profile->cells.items[visits[i].cell]);
         if (i + 1 == count || visits[i + 1].application != visits[i].application)
             while (summing.path.count)

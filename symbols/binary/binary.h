@@ -55,6 +55,9 @@ void binary_chain(struct binary *binary, uint64_t address, inline_chain *chain);
 /* Whether DWARF, or the table of a Go program, was found. Cheap: inflates nothing. */
 bool binary_has_debug_info(struct binary *binary);
 
+/* Whether DEBUGINFOD_URLS names any server. */
+bool binary_may_fetch(void);
+
 /* Asks the servers in DEBUGINFOD_URLS, if it is set, for debug information that was not found, with a
  * timeout, and progress on a terminal. Call it before the first lookup, from one thread at a time. */
 void binary_fetch_debug_info(struct binary *binary);

@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "base/text.h"
+#include "symbols/binary/binary.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -61,11 +62,16 @@ static int download(const struct library *library, const struct identity *identi
     return fd;
 }
 
+bool binary_may_fetch(void)
+{
+    const char *urls = getenv("DEBUGINFOD_URLS");
+    return urls && urls[strspn(urls, " ")];
+}
+
 struct elf_file *debuginfod_fetch(const struct identity *identity, const char *name,
                                   struct problems *problems)
 {
-    const char *urls = getenv("DEBUGINFOD_URLS");
-    if (!urls || !urls[strspn(urls, " ")] || !identity->build_id_size || servers_are_down)
+    if (!binary_may_fetch() || !identity->build_id_size || servers_are_down)
         return NULL;
     struct library library;
     if (!load_library(&library)) {
