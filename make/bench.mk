@@ -1,4 +1,4 @@
-# make bench [BENCH_PARTS='sizes reports']: prec beside perf. docs/performance.md has the method.
+# make bench [BENCH_PARTS='sizes reports'] [BENCH_ROUNDS=1]: prec beside perf. docs/performance.md has the method.
 
 .PHONY: bench
 

@@ -1,5 +1,6 @@
 """Runs commands, and gives their cost as medians with spread."""
 
+import contextlib
 import json
 import os
 import statistics
@@ -9,9 +10,10 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Optional, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
+BRIEF_SECONDS, BRIEF_ROUNDS = 1, 9
 
 
 @dataclass
@@ -31,11 +33,26 @@ def watch_memory(pid: int, peak_kib: list[int], done: threading.Event) -> None:
         peak_kib.extend(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
-def run(command: Sequence[str], watch: bool = False) -> Cost:
+def drained_terminal() -> int:
+    """A terminal to write to, for the caller to close. What it is sent is dropped."""
+    far_end, terminal = os.openpty()
+
+    def drain() -> None:
+        with contextlib.suppress(OSError), open(far_end, "rb", buffering=0) as screen:
+            while screen.read(65536):
+                pass
+    threading.Thread(target=drain).start()
+    return terminal
+
+
+def run(command: Sequence[str], watch: bool = False, on_terminal: bool = False) -> Cost:
     """Fails if the command does. The output goes to a file, so that reading it costs the command nothing."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        terminal = drained_terminal() if on_terminal else None
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=terminal or output, stderr=errors)
+        if terminal:
+            os.close(terminal)
         peak_kib, done = [0], threading.Event()
         if watch:
             threading.Thread(target=watch_memory, args=(process.pid, peak_kib, done)).start()
@@ -61,7 +78,20 @@ def alternate(rounds: int, *measures: Callable[[], float]) -> list[list[float]]:
     return [list(column) for column in zip(*results)]
 
 
+def alternate_times(rounds: int, *measures: Callable[[], Optional[float]]) -> list[list[float]]:
+    """As alternate, but a brief measure is taken more often. One that fails gives None, and is left with no times."""
+    results: list[list[float]] = [[] for _ in measures]
+    for done in range(max(rounds, BRIEF_ROUNDS)):
+        for measure, times in zip(measures, results):
+            if done == 0 or (times and (done < rounds or min(times) < BRIEF_SECONDS)):
+                seconds = measure()
+                times[:] = [] if seconds is None else [*times, seconds]
+    return results
+
+
 def spread(values: Sequence[float], unit: str = "") -> str:
+    if len(values) == 1:
+        return f"{values[0]:.3g}{unit}"
     return f"{statistics.median(values):.3g}{unit} ({min(values):.3g} to {max(values):.3g})"
 
 
