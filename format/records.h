@@ -137,6 +137,8 @@ enum image_kind {
  * label for time that has no address, such as "[kernel]", and reports show it as the function too. */
 #define UNMAPPED_PATH "[unknown]"
 #define SKID_PATH "[skid]"
+/* The library that prec --data preloads, under the folder in which prec is installed. */
+#define HEAP_LIBRARY_PATH "/libexec/prec/heap.so"
 /* In an IMAGE_SCRIPT, the frame above a native stack whose script frames could not be read. */
 #define SCRIPT_UNREAD_OFFSET 0
 

@@ -110,7 +110,7 @@ static struct range bursts_range(const struct test *test, const struct measureme
 static struct range measuring_range(const struct test *test, const struct measurement *old,
                                     const struct measurement *new)
 {
-    if (old->modelled)
+    if (old->modelled && new->modelled)
         return bursts_range(test, old, new);
     if (old->is_reading)
         return (struct range){least_read_ratio(old, new), 1 / least_read_ratio(new, old)};

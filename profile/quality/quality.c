@@ -15,6 +15,7 @@
 
 /* With fewer, a share near one half is uncertain by more than 7 points. */
 #define ENOUGH_SAMPLES 200
+#define NOTABLE_LOG_PERCENT 5.0
 #define NOTABLE_SKID_PERCENT 1.0
 /* A cause that cuts a smaller share of the stacks is a trifle. --tree leaves out such branches too. */
 #define NOTABLE_CUT_PERCENT 0.5
@@ -155,6 +156,20 @@ static void check_skid(struct quality *quality, const struct profile *profile)
     }
 }
 
+static void check_heap_library(struct quality *quality, const struct profile *profile)
+{
+    for (uint32_t id = 0; profile->has_data && id < profile->images.count; id++) {
+        if (!text_ends_with(profile->images.items[id].record.path, HEAP_LIBRARY_PATH))
+            continue;
+        AUTO_FREE double *shares = shares_of_images(profile);
+        if (shares[id] >= NOTABLE_LOG_PERCENT)
+            quality_add(&quality->warnings,
+                        "%.0f%% of this is prec's own logging of allocations, under --data. Leave that out "
+                        "with lib-image-exclude:%s",
+                        shares[id], profile->images.items[id].name);
+    }
+}
+
 void quality_assess(struct quality *quality, const struct profile *profile)
 {
     *quality = (struct quality){.complete = true};
@@ -164,6 +179,7 @@ void quality_assess(struct quality *quality, const struct profile *profile)
     quality_check_estimates(quality, profile);
     check_stacks(quality, profile);
     check_skid(quality, profile);
+    check_heap_library(quality, profile);
     quality_check_waits(quality, profile);
     quality_check_narrowing(quality, profile);
     quality_check_scripts(quality, profile);

@@ -164,7 +164,7 @@ static bool find_global(struct data_objects *objects, const struct process *proc
                 : NULL;
         if (!global || !is_still_mapped(objects, process, code))
             continue;
-        if (text_ends_with(code->image->record.path, PRELOADED_LIBRARY)) {
+        if (text_ends_with(code->image->record.path, HEAP_LIBRARY_PATH)) {
             set_object(objects, (struct object_record){OBJECT_ANONYMOUS, .name = OWN_MEMORY_NAME}, 0, access);
             return true;
         }

@@ -59,11 +59,10 @@ void memory_maps_add(struct memory_maps *maps, uint32_t pid, const struct mappin
 
 void memory_maps_fork(struct memory_maps *maps, uint32_t parent_pid, uint32_t child_pid)
 {
-    memory_maps_of(maps, parent_pid);
+    const struct process_maps parent = *memory_maps_of(maps, parent_pid);
     struct process_maps *child = memory_maps_of(maps, child_pid);
-    const struct process_maps *parent = memory_maps_of(maps, parent_pid);
-    address_space_copy(&child->space, &parent->space);
-    child->is_followed = parent->is_followed;
+    address_space_copy(&child->space, &parent.space);
+    child->is_followed = parent.is_followed;
 }
 
 void memory_maps_exec(struct memory_maps *maps, uint32_t pid)

@@ -1,6 +1,7 @@
 #include "recorder/data/preloading.h"
 
 #include "base/text.h"
+#include "format/records.h"
 #include "recorder/host/host.h"
 #include "symbols/elf_file.h"
 
@@ -49,7 +50,7 @@ struct error *preloading_prepare(const char *command, text_vector *environment)
     if (!own_path)
         return error_new("prec cannot read /proc/self/exe");
     AUTO_FREE char *expected =
-        text_format("%.*s/.." PRELOADED_LIBRARY, (int)(text_basename(own_path) - own_path - 1), own_path);
+        text_format("%.*s/.." HEAP_LIBRARY_PATH, (int)(text_basename(own_path) - own_path - 1), own_path);
     AUTO_FREE char *library = realpath(expected, NULL);
     if (!library || access(library, R_OK) != 0)
         return error_new("%s is missing. Install prec again", expected);

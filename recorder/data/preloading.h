@@ -4,8 +4,5 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-/* Under the folder in which prec is installed. */
-#define PRELOADED_LIBRARY "/libexec/prec/heap.so"
-
 /* Appends LD_PRELOAD, with whatever it has already. The error says why that cannot or may not be done. */
 MUST_CHECK struct error *preloading_prepare(const char *command, text_vector *environment);

@@ -56,3 +56,11 @@ same_additions() {
     cp "$ROOT/tests/compatibility/v1.1/script.prec" .
     same_additions script.prec script.report
 }
+
+@test "version 1.1: estimates and the data that they fall on" {
+    cp -r "$ROOT"/tests/compatibility/v1.1/estimates.prec* .
+    same_additions estimates.prec estimates.report
+    mkdir apart && cd apart
+    cp "$ROOT/tests/compatibility/v1.1/estimates.archive" .
+    same_additions estimates.archive estimates.report
+}

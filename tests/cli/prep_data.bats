@@ -28,7 +28,7 @@ samples  %        found in      latency  kind       data
 3        25.0000                         unknown    [unknown]
 END
     equals "$(query '.rows[1] | [.level, .level_percents, .size, .image]' --by data)" '["RAM",{"L3":25,"RAM":75},4096,"app"]'
-    equals "$(query '[.rows[] | [.offset, .samples[0]]]' -d --by data data:cells,[unknown])" \
+    equals "$(query '[.rows[] | [.offset, .samples[0]]]' -d --by data 'data:cells,[unknown]')" \
         '[["0x10",3],[null,2],["0x20",1],["0x7000",1]]'
     equals "$(rows 'data:*.db')" '[["/srv/a.db",5]]'
     equals "$(rows 'data:[global]')" '[["grid::cells",4]]'

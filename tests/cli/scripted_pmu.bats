@@ -12,6 +12,7 @@ CYCLES=1 MISSES=4 BRANCHES=5
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     printf 'int %s(int x) { return x + %d; }\n' first 1 second 2 third 3 >program.c
+    echo 'int counter = 1; char table[4096];' >>program.c
     gcc -g -shared -fPIC -o program program.c
 }
 
@@ -231,4 +232,21 @@ hybrid() {
         between "$(share first)" 42 51
         between "$(query '.events[0].samples')" 1290 1500
     done
+}
+
+@test "--data gives a precise memory event's objects, with latency and level" {
+    local table counter
+    table=0x$(nm "$BATS_FILE_TMPDIR/program" | awk '$3 == "table" { print $1 }')
+    counter=0x$(nm "$BATS_FILE_TMPDIR/program" | awk '$3 == "counter" { print $1 }')
+    # The sources are loads that hit in RAM and in L2.
+    script 'pmu precise=2' 'program rounds=20' "run at=first us=3000 misses=10 data=$((table + 64)) latency=300 source=0x1042" \
+        "run at=second us=1000 misses=10 data=$counter latency=14 source=0x442"
+    local stacks
+    for stacks in '' -g; do
+        record --data -e cache-misses:1000:pp $stacks
+        equals "$(query '[.rows[] | [.name, .offset, .weight[0], .level, .latency_cycles]] | tojson' --by data -d)" \
+            '[["table","0x40",600000,"RAM",300],["counter","0x0",200000,"L2",14]]'
+    done
+    run -125 scripted_prec --data -e cycles:pp head -c 1
+    contains "$output" 'those of cycles'
 }

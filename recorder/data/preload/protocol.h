@@ -30,16 +30,17 @@ struct heap_slot {
     uint64_t time, address, packed;
 };
 
+/* Each part has its own cache line, since different threads write them. */
 struct heap_segment {
+    /* This and read count slots from the start. A slot may be written while it is less than the ring's size
+     * past read. */
+    _Alignas(64) uint32_t reserved;
+    uint32_t site_count;
+    _Alignas(64) uint32_t read;
+    uint32_t counts_ticks; /* times are heap_log_ticks, and otherwise CLOCK_MONOTONIC */
+    uint32_t is_closed;    /* by prec at its end, or by a process that found that prec had stopped reading */
     uint64_t token;
     uint64_t pid_namespace; /* prec's inode number for it: in any other, pids would mislead */
-    uint32_t counts_ticks;  /* times are heap_log_ticks, and otherwise CLOCK_MONOTONIC */
-    uint32_t is_closed;     /* by prec at its end, or by a process that found that prec had stopped reading */
-    uint32_t site_count;
-    /* Both count slots from the start. A slot may be written while it is less than the ring's size past read.
-     */
-    _Alignas(64) uint32_t reserved;
-    _Alignas(64) uint32_t read;
     _Alignas(64) struct heap_slot slots[HEAP_LOG_SLOTS];
 };
 

@@ -77,8 +77,9 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     struct walk *walk = argument;
     const uintptr_t *bottom = (const uintptr_t *)_Unwind_GetCFA(context), address = _Unwind_GetIP(context);
     if (!walk->frame_bottom) {
-        walk->frame_bottom = bottom == walk->stack ? bottom : NULL;
-        return bottom <= walk->stack ? _URC_NO_REASON : _URC_END_OF_STACK;
+        if (bottom >= walk->stack && !((address ^ walk->addresses[0]) & ADDRESS_MASK))
+            walk->frame_bottom = bottom;
+        return walk->frame_bottom || bottom <= walk->stack ? _URC_NO_REASON : _URC_END_OF_STACK;
     }
     if (!address || bottom <= walk->frame_bottom || (size_t)(bottom - walk->stack) >= IS_SITE)
         return _URC_END_OF_STACK;
@@ -112,6 +113,7 @@ static __attribute__((noinline)) void unwind(struct walk *walk)
     way_out = &here;
     if (!_setjmp(here))
         _Unwind_Backtrace(take_frame, walk);
+    way_out = NULL;
     __atomic_sub_fetch(&unwinding_threads, 1, __ATOMIC_SEQ_CST);
 }
 

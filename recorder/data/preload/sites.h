@@ -8,6 +8,6 @@
 
 #include <stdint.h>
 
-/* stack is the caller's stack pointer at its call of the allocator. A new site is written to the log, which
- * must be open. */
+/* stack is the caller's stack pointer at its call of the allocator, or a fixed distance below that. A new
+ * site is written to the log, which must be open. */
 uint32_t site_find(uintptr_t return_address, const uintptr_t *stack);
