@@ -79,7 +79,7 @@ static struct replay_counts counts_so_far(const struct cache_model *model)
 }
 
 /* The gaps are random, so that the samples cannot fall in step with a loop. */
-static void draw_sample(struct cache_model *model, enum replay_counter index, uint64_t ip, uint64_t address)
+__attribute__((noinline)) static void draw_sample(struct cache_model *model, enum replay_counter index, uint64_t ip, uint64_t address)
 {
     struct model_counter *counter = &model->counters[index];
     const uint32_t call = model->wants_calls ? call_stack_current(&model->stack) : CALL_NONE_YET;
@@ -115,7 +115,7 @@ static bool touch(struct cache_model *model, uint64_t line)
     return true;
 }
 
-static void miss(struct cache_model *model, const struct trace_site *site, uint64_t address, uint32_t size)
+__attribute__((noinline)) static void miss(struct cache_model *model, const struct trace_site *site, uint64_t address, uint32_t size)
 {
     const uint64_t first = address >> model->first_level.line_bits;
     if (touch(model, first) && model->on_data.marker.hits > 1 && !(site->flags & SITE_UNCOUNTABLE))
@@ -135,7 +135,7 @@ static uint64_t address_of(const struct cache_model *model, const struct trace_s
     return word + (site->flags & SITE_THREAD_LOCAL ? model->fs_base : 0);
 }
 
-static void hit_watched(struct cache_model *model, const struct trace_site *site)
+__attribute__((noinline)) static void hit_watched(struct cache_model *model, const struct trace_site *site)
 {
     if (site->flags & SITE_UNCOUNTABLE || ++model->watched.hits > WINDOW_MOST_HITS)
         model->watched.address = 0;
@@ -143,7 +143,7 @@ static void hit_watched(struct cache_model *model, const struct trace_site *site
         model->on_data = (struct window_end){model->watched, counts_so_far(model)};
 }
 
-static inline void access_memory(struct cache_model *model, const struct cache *first_level,
+__attribute__((always_inline)) static inline void access_memory(struct cache_model *model, const struct cache *first_level,
                                  const struct trace_site *site, uint64_t address, uint32_t size)
 {
     if (cache_access(first_level, address, size) != CACHE_HIT)
@@ -199,8 +199,7 @@ static bool is_cool(struct cache_model *model, uint64_t ip)
 static inline void count_execution(struct cache_model *model, const struct trace_block *block)
 {
     ++*heat_of(model, block->last_ip);
-    if ((block->first_ip ^ block->last_ip) >= CODE_LINE_BYTES)
-        ++*heat_of(model, block->first_ip);
+    *heat_of(model, block->first_ip) += (block->first_ip ^ block->last_ip) >= CODE_LINE_BYTES;
     if (block->branch != TRACE_NO_BRANCH && ++model->executions[block->branch] < model->on_code.marker.hits &&
         is_cool(model, block->last_ip))
         model->on_code = (struct window_end){

@@ -23,10 +23,12 @@ FOLDER = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "prec"
 CACHES = {"I1": "32768,8,64", "D1": "32768,8,64", "LL": "8388608,16,64"}
 CACHE_OPTIONS = [f"--cache={level}={geometry}" for level, geometry in CACHES.items()]
 EVENTS = ["L1-dcache-misses", "cache-misses"]
+TIMED_RUNS = 3
 
-# valgrind hides AVX-512, so the C library must pick the same routines without it. Hash seeds are fixed.
+# valgrind pretends to be another CPU, with no AVX-512. The C library must take the same paths without it.
 ENVIRONMENT = {
-    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD"
+    ":glibc.cpu.x86_rep_movsb_threshold=0x2000:glibc.cpu.x86_non_temporal_threshold=0x200000",
     "PYTHONHASHSEED": "0",
     "PERL_HASH_SEED": "0",
     "LC_ALL": "C",
@@ -145,20 +147,22 @@ def reference_of(name: str, program: Program) -> Counts:
     return read_recording(str(output), program)
 
 
-def take_bursts(name: str, program: Program, least_bursts: int) -> tuple[int, list[float]]:
-    """Adds runs to NAME.prec until it has enough bursts. Gives their number, and each run's slowdown."""
+def take_bursts(name: str, program: Program, least_bursts: int) -> tuple[int, int, list[float]]:
+    """Adds runs to NAME.prec until it has enough bursts. Gives the numbers of both, and the first runs' slowdowns."""
     Path(f"{name}.prec").unlink(missing_ok=True)
-    bursts, slowdowns = 0, []
+    bursts, run_count = 0, 0
+    slowdowns: list[float] = []
     while bursts < least_bursts:
-        plain = run(program.command)
         profiled = run(["sh", "-c", '"$@" 2>&1 >/dev/null', "sh", "prec", "--simulate=fast", *CACHE_OPTIONS,
                         "-e", ",".join(EVENTS), "-a", "-o", f"{name}.prec", *program.command])
         closing = re.search(r"^prec: ([1-9][\d,]*) bursts?,", profiled.output, re.MULTILINE)
         if not closing:
             raise SystemExit(f"no burst was taken of {name}:\n{profiled.output}")
         bursts += int(closing[1].replace(",", ""))
-        slowdowns.append(profiled.seconds / plain.seconds)
-    return bursts, slowdowns
+        run_count += 1
+        if run_count <= TIMED_RUNS:
+            slowdowns.append(profiled.seconds / run(program.command).seconds)
+    return bursts, run_count, slowdowns
 
 
 def compare(estimate: Optional[dict[str, int]], reference: dict[str, int], run_count: int) -> list[str]:
@@ -180,9 +184,9 @@ def main() -> None:
     for name in arguments.programs or PROGRAMS:
         program = PROGRAMS[name]
         reference = reference_of(name, program)
-        bursts, slowdowns = take_bursts(name, program, arguments.bursts)
+        bursts, run_count, slowdowns = take_bursts(name, program, arguments.bursts)
         estimate = read_recording(f"{name}.prec", program)
-        cells = [cell for event in EVENTS for cell in compare(estimate.get(event), reference[event], len(slowdowns))]
+        cells = [cell for event in EVENTS for cell in compare(estimate.get(event), reference[event], run_count)]
         print_row(name, "yes" if program.is_held_out else "", str(bursts), spread(slowdowns, "x"), *cells)
 
 
