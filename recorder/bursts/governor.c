@@ -4,8 +4,8 @@
 
 #include <sys/param.h>
 
-/* The pauses then slow the program at most 2.4 times, which leaves room for our other work. */
-#define REST_PER_PAUSE 0.7
+/* The pauses then slow the program at most 2.25 times, which leaves room for our other work. */
+#define REST_PER_PAUSE 0.8
 /* More bursts than this add little, so from then on the rests grow with their number. */
 #define AMPLE_BURSTS 500
 /* For this many ticks after a rest, a thread must have waited about as long as any other has. Otherwise the

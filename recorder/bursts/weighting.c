@@ -19,6 +19,7 @@
  * misses can be trusted when they are too many for that to matter, and when few of them found a free way. */
 #define LEAST_LL_SHARE_OF_L1 0.15
 #define MOST_COLD_SHARE_OF_LL 0.1
+#define LINES_PER_PAGE 64
 
 static double both(const struct replay_counts *counts, enum replay_counter reads)
 {
@@ -53,11 +54,12 @@ static double time_stood_for_ns(struct cpu_times times, uint64_t faults, uint64_
            (kernel_share >= 1 ? system_ns : fmin(system_ns, user_ns * kernel_share / (1 - kernel_share)));
 }
 
-static bool knows_last_level(const struct replay_counts *window)
+/* A page that faults is new to the program, so its lines are misses however cold the model is. */
+static bool knows_last_level(const struct replay_counts *window, uint64_t faults)
 {
     const double misses = both(window, REPLAY_LL_READ_MISSES);
     return misses > 0 && misses >= LEAST_LL_SHARE_OF_L1 * both(window, REPLAY_L1_READ_MISSES) &&
-           (double)window->cold_misses <= MOST_COLD_SHARE_OF_LL * misses;
+           (double)window->cold_misses - (double)faults * LINES_PER_PAGE <= MOST_COLD_SHARE_OF_LL * misses;
 }
 
 struct weighing weighting_weigh(const struct replay_reply *reply, struct lap lap,
@@ -81,7 +83,7 @@ struct weighing weighting_weigh(const struct replay_reply *reply, struct lap lap
             return weighing;
         set_gaps(&weighing, REPLAY_L1_READ_MISSES, BURST_GAP_NONE);
     }
-    if (!knows_last_level(window))
+    if (!knows_last_level(window, lap.faults))
         set_gaps(&weighing, REPLAY_LL_READ_MISSES, BURST_GAP_FITS_CACHE);
     return weighing;
 }

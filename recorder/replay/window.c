@@ -1,10 +1,12 @@
 #include "recorder/replay/window.h"
 
-/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled.
- */
-#define WARMING_PERCENT 40
-/* The window may begin earlier where it would otherwise have no length. */
-#define LEAST_WARMING_PERCENT 10
+#include <sys/param.h>
+
+/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled. It is
+ * small because a burst that begins in slow code gives too much weight to quick code that its window finds after it. */
+#define WARMING_PERCENT 15
+#define LEAST_WARMING_STEPS 25000
+#define LEAST_WINDOW_PERCENT 10
 /* One hit of a breakpoint costs as much precision as this many steps of the window give. */
 #define STEPS_PER_HIT 20000
 /* What a breakpoint on code costs besides, counted in hits. */
@@ -61,6 +63,14 @@ static const struct window_end *choose_to(const struct window_end *candidates, s
     return best;
 }
 
+/* Hits are taken to be evenly spaced, unless the two markers tell better. */
+static uint32_t hits_within(const struct window_end *from, const struct window_end *to)
+{
+    if (from->marker.address == to->marker.address && to->marker.hits > from->marker.hits)
+        return to->marker.hits - from->marker.hits;
+    return 1 + (uint32_t)((to->marker.hits - 1) * (to->counts.steps - from->counts.steps) / to->counts.steps);
+}
+
 uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
                              const struct replay_counts *half, const struct replay_counts *whole,
                              struct replay_reply *reply)
@@ -70,23 +80,15 @@ uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
     reply->hits_within = 0;
     if (whole->steps < WINDOW_LEAST_BURST_STEPS)
         return 0;
-    for (uint64_t percent = WARMING_PERCENT; percent >= LEAST_WARMING_PERCENT; percent /= 2) {
-        const struct window_end *from = choose_from(candidates, count, whole->steps * percent / 100);
-        const struct window_end *to =
-            from ? choose_to(candidates, count, from, whole->steps * percent / 200) : NULL;
-        if (!to)
-            continue;
-        reply->window = difference(to->counts, &from->counts);
-        reply->from = from->marker;
-        reply->to = to->marker;
-        /* Hits are taken to be evenly spaced, unless the two markers tell better. */
-        const bool is_same =
-            from->marker.address == to->marker.address && to->marker.hits > from->marker.hits;
-        reply->hits_within =
-            is_same ? to->marker.hits - from->marker.hits
-                    : 1 + (uint32_t)((to->marker.hits - 1) * reply->window.steps / to->counts.steps);
-        return from->counts.steps;
+    const struct window_end *from = choose_from(candidates, count, MAX(whole->steps * WARMING_PERCENT / 100, LEAST_WARMING_STEPS));
+    const struct window_end *to = from ? choose_to(candidates, count, from, whole->steps * LEAST_WINDOW_PERCENT / 100) : NULL;
+    if (!to) {
+        reply->window = difference(*whole, half);
+        return half->steps;
     }
-    reply->window = difference(*whole, half);
-    return half->steps;
+    reply->window = difference(to->counts, &from->counts);
+    reply->from = from->marker;
+    reply->to = to->marker;
+    reply->hits_within = hits_within(from, to);
+    return from->counts.steps;
 }

@@ -13,7 +13,7 @@
 
 #define WINDOW_MOST_HITS 64
 /* A shorter burst has not warmed the first-level cache by the time its window begins. */
-#define WINDOW_LEAST_BURST_STEPS 40000
+#define WINDOW_LEAST_BURST_STEPS 50000
 
 struct window_end {
     struct replay_marker marker;

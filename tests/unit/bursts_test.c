@@ -88,6 +88,7 @@ TEST(last_level_misses_that_are_few_or_cold_give_no_number)
     struct replay_reply reply = usual_reply();
     reply.window.cold_misses = 2000;
     check_gaps(weigh(&reply, MS, 0), BURST_GAP_NONE, BURST_GAP_NONE, BURST_GAP_FITS_CACHE);
+    check_all_gaps(weigh(&reply, MS, 30), BURST_GAP_NONE);
     reply = usual_reply();
     reply.window.of[REPLAY_L1_READ_MISSES] = 100000;
     check_gaps(weigh(&reply, MS, 0), BURST_GAP_NONE, BURST_GAP_NONE, BURST_GAP_FITS_CACHE);
@@ -115,7 +116,7 @@ static double govern(uint64_t work_ns, size_t thread_count, uint64_t *bursts)
 TEST(the_governor_bounds_the_slowdown_shares_the_bursts_and_thins_them_in_a_long_run)
 {
     uint64_t bursts[4] = {0};
-    assert_float_equal(govern(10 * NS_PER_S, 4, bursts), 2.35, 0.1);
+    assert_float_equal(govern(10 * NS_PER_S, 4, bursts), 2.2, 0.1);
     for (size_t thread = 1; thread < 4; thread++)
         assert_in_range(bursts[thread], bursts[0] * 3 / 4, bursts[0] * 4 / 3);
     assert_float_equal(govern(3600 * NS_PER_S, 1, bursts), 1.1, 0.05);

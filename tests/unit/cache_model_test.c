@@ -130,7 +130,7 @@ TEST(the_window_runs_between_two_first_accesses_and_holds_all_samples)
     sweep(READS, 100000);
     finish();
     assert_true(reply.from.hits == 1 && reply.to.hits == 1 && !reply.from.is_code && !reply.to.is_code);
-    assert_in_range(reply.from.address, BASE + 40000 * LINE, BASE + 45000 * LINE);
+    assert_in_range(reply.from.address, BASE + 15000 * LINE, BASE + 20000 * LINE);
     assert_in_range(reply.to.address, BASE + 95000 * LINE, BASE + 100000 * LINE);
     assert_int_equal(reply.window.of[REPLAY_READS], (reply.to.address - reply.from.address) / LINE);
     assert_int_equal(reply.window.of[REPLAY_LL_READ_MISSES], reply.window.of[REPLAY_READS]);
