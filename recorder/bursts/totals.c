@@ -8,7 +8,7 @@
 void burst_totals_add(struct burst_totals *totals, const struct burst_plan *plan,
                       const struct replay_counts *window, const struct weighing *weighing, uint64_t cpu_ns)
 {
-    const size_t group = totals->bursts % BURST_GROUPS;
+    const size_t group = (size_t)(totals->bursts % BURST_GROUPS);
     totals->bursts += window != NULL;
     for (size_t event = 0; event < plan->selection.count; event++) {
         struct event_total *total = &totals->events[event];

@@ -17,7 +17,7 @@
 #define STEPS_PER_NEGLIGIBLE_MISS 100000
 /* The last level has seen only the bursts, so it knows nothing of the lines that came in between them. Its
  * misses can be trusted when they are too many for that to matter, and when few of them found a free way. */
-#define LEAST_LL_SHARE_OF_L1 0.15
+#define LEAST_LL_SHARE_OF_L1 0.4
 #define MOST_COLD_SHARE_OF_LL 0.1
 #define LINES_PER_PAGE 64
 

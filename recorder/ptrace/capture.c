@@ -196,26 +196,39 @@ static uint64_t read_signal_set(const char *status, const char *key)
     return field ? strtoull(field, NULL, 16) : 0;
 }
 
-/* The kernel discards a signal that a process ignores, unless its first thread has a tracer. It then wakes
- * another thread for that signal, which can end that thread's system call. We share the job's signals, so we
- * can at least leave first threads alone while such signals are coming. */
+/* The signals that are known to be coming for this thread, as a set. We share the job's, which go to first
+ * threads. A child's exit is too unlikely to matter in a brief stop, but a visit is long. */
+static uint64_t expected_signals(const struct family *family, struct task_id task)
+{
+    AUTO_FREE char *children =
+        family->options.visitor
+            ? host_read_text(&this_host, "/proc/%" PRIu32 "/task/%" PRIu32 "/children", task.pid, task.tid)
+            : NULL;
+    return (task.tid == task.pid ? signals_recent() : 0) |
+           (children && *children ? UINT64_C(1) << (SIGCHLD - 1) : 0);
+}
+
+/* The kernel discards a signal that a process ignores, unless the thread that it is meant for has a tracer.
+ * It then wakes another thread for that signal, which can end that thread's system call. So a thread is left
+ * alone while such signals are coming. */
 static bool would_expose_others(struct family *family, struct member *member)
 {
-    const uint64_t recent = member->task.tid == member->task.pid ? signals_recent() : 0;
-    if (!recent)
+    const uint64_t expected = expected_signals(family, member->task);
+    if (!expected)
         return false;
-    AUTO_FREE char *status = host_read_text(&this_host, "/proc/%" PRIu32 "/status", member->task.pid);
+    AUTO_FREE char *status = host_read_text(&this_host, "/proc/%" PRIu32 "/status", member->task.tid);
     const uint64_t kept = read_signal_set(status, "SigCgt:") | read_signal_set(status, "SigBlk:");
     const char *threads = procfs_status_field(status, "Threads:");
-    if (!(recent & ~kept) || (threads && strtoul(threads, NULL, 10) == 1))
+    if (!(expected & ~kept) || (threads && strtoul(threads, NULL, 10) == 1))
         return false;
     if (!member->was_left_alone) {
         AUTO_FREE char *note = text_format(
-            "The first thread of %s was not stopped while the job was being sent signals that it "
-            "ignores, since "
-            "that could interrupt its other threads. %s.",
-            member->status.name,
-            family->options.visitor ? "No burst stands for that time" : "That time is under [not sampled]");
+            family->options.visitor
+                ? "No burst was taken of a thread of %s while it had children, or was being sent signals "
+                  "that it ignores, since such a signal during a pause could interrupt its other threads."
+                : "The first thread of %s was not stopped while the job was being sent signals that it "
+                  "ignores, since that could interrupt its other threads. That time is under [not sampled].",
+            member->status.name);
         feed_note(family->feed, note);
     }
     member->was_left_alone = true;

@@ -79,7 +79,8 @@ static struct replay_counts counts_so_far(const struct cache_model *model)
 }
 
 /* The gaps are random, so that the samples cannot fall in step with a loop. */
-__attribute__((noinline)) static void draw_sample(struct cache_model *model, enum replay_counter index, uint64_t ip, uint64_t address)
+__attribute__((noinline)) static void draw_sample(struct cache_model *model, enum replay_counter index,
+                                                  uint64_t ip, uint64_t address)
 {
     struct model_counter *counter = &model->counters[index];
     const uint32_t call = model->wants_calls ? call_stack_current(&model->stack) : CALL_NONE_YET;
@@ -115,7 +116,8 @@ static bool touch(struct cache_model *model, uint64_t line)
     return true;
 }
 
-__attribute__((noinline)) static void miss(struct cache_model *model, const struct trace_site *site, uint64_t address, uint32_t size)
+__attribute__((noinline)) static void miss(struct cache_model *model, const struct trace_site *site,
+                                           uint64_t address, uint32_t size)
 {
     const uint64_t first = address >> model->first_level.line_bits;
     if (touch(model, first) && model->on_data.marker.hits > 1 && !(site->flags & SITE_UNCOUNTABLE))
@@ -143,8 +145,10 @@ __attribute__((noinline)) static void hit_watched(struct cache_model *model, con
         model->on_data = (struct window_end){model->watched, counts_so_far(model)};
 }
 
-__attribute__((always_inline)) static inline void access_memory(struct cache_model *model, const struct cache *first_level,
-                                 const struct trace_site *site, uint64_t address, uint32_t size)
+__attribute__((always_inline)) static inline void access_memory(struct cache_model *model,
+                                                                const struct cache *first_level,
+                                                                const struct trace_site *site,
+                                                                uint64_t address, uint32_t size)
 {
     if (cache_access(first_level, address, size) != CACHE_HIT)
         miss(model, site, address, size);

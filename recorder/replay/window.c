@@ -2,8 +2,9 @@
 
 #include <sys/param.h>
 
-/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled. It is
- * small because a burst that begins in slow code gives too much weight to quick code that its window finds after it. */
+/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled.
+ * It is small because a burst that begins in slow code gives too much weight to quick code that its window
+ * finds after it. */
 #define WARMING_PERCENT 15
 #define LEAST_WARMING_STEPS 25000
 #define LEAST_WINDOW_PERCENT 10
@@ -80,8 +81,10 @@ uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
     reply->hits_within = 0;
     if (whole->steps < WINDOW_LEAST_BURST_STEPS)
         return 0;
-    const struct window_end *from = choose_from(candidates, count, MAX(whole->steps * WARMING_PERCENT / 100, LEAST_WARMING_STEPS));
-    const struct window_end *to = from ? choose_to(candidates, count, from, whole->steps * LEAST_WINDOW_PERCENT / 100) : NULL;
+    const struct window_end *from =
+        choose_from(candidates, count, MAX(whole->steps * WARMING_PERCENT / 100, LEAST_WARMING_STEPS));
+    const struct window_end *to =
+        from ? choose_to(candidates, count, from, whole->steps * LEAST_WINDOW_PERCENT / 100) : NULL;
     if (!to) {
         reply->window = difference(*whole, half);
         return half->steps;

@@ -70,7 +70,7 @@ PROGRAMS = {
     "xz": Program(["xz", "-T1", "-6", "-c", "few-words"], False),
     "sqlite": Program(["sqlite3", ":memory:", SQL], False),
     "search": Program(["./misses", "search", "80"], True, True),
-    "perl": Program(["perl", "-e", PERL], False, True),
+    "perl": Program(["perl", "-e", PERL], False),
     "gzip": Program(["gzip", "-c", "words"], False, True),
     "bzip2": Program(["bzip2", "-c", "words"], False, True),
     "zstd": Program(["zstd", "--single-thread", "--no-asyncio", "-12", "-c", "words"], False, True),

@@ -112,6 +112,12 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     [[ $output =~ ^0\ differences ]] || fail "$output"
 }
 
+@test "the exits of a paused thread's children interrupt no other thread" {
+    [[ -e /proc/$$/task/$$/children ]] || skip "this kernel does not list a thread's children"
+    workload busy_parent
+    equals "$(prec --simulate=fast ./busy_parent 2>/dev/null)" '0 interruptions'
+}
+
 @test "without perf_event_open it gives the cause and the fix" {
     run -125 without_perf prec --simulate=fast touch ran
     [[ $output =~ hardware\ breakpoints.*seccomp.*--simulate\ needs\ none ]] || fail "$output"
