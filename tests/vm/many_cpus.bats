@@ -5,7 +5,11 @@
 load guest
 
 # Only version 3 of the interrupt controller serves more than eight CPUs.
-setup_file() { boot_with many_cpus_job.sh -machine gic-version=3 -smp 16 -icount shift=0,sleep=off; }
+setup_file() {
+    mkdir -p "$JOB/bin"
+    cp "$PREC_BUILD/arm64/tools/replay" "$JOB/bin/"
+    boot_with many_cpus_job.sh -machine gic-version=3 -smp 16 -icount shift=0,sleep=off
+}
 
 # Both programs run the same 160 million instructions. The CPUs take turns on one clock, so each program is also
 # charged with what prec does meanwhile on another CPU.
@@ -19,6 +23,17 @@ sampled_after_as_before() {
     lacks "$err" rings
     lacks "$err" lost
     between "$(percent_through 'main;hot')" 65 85
+}
+
+@test "the same samples give the same recording with the threads that 16 CPUs get as with one" {
+    outcome replay
+    equals "$(value 'select(.name == "serial").unwound_ahead')" 0
+    between "$(value 'select(.name == "spread") | .unwound_ahead / .samples')" 0.5 1
+    outcome serial
+    local serial=$out
+    between "$(percent_through 'main;hot')" 10 85
+    outcome spread
+    equals "$out" "$serial"
 }
 
 @test "an ordinary user attaches to a process of their own, with Yama at 1" {

@@ -9,6 +9,10 @@ set_kernel yama/ptrace_scope 1
 ulimit -l 8192
 
 user_step stacks 'prec -g taskset -c 11 ../loops && prep --format folded'
+step replay './replay 16 4000 sh -c "./loops; ./matmul >/dev/null"'
+for way in serial spread; do
+    step $way "prep --format folded $way.prec && echo 'file bytes' \$(wc -c <$way.prec) 0"
+done
 user_step attach 'sh -c "while :; do :; done" & prec -p $! --duration 100ms; kill $!; prep --format json'
 
 # Only root can switch a CPU, so commands ask for that through a pipe: `switch_cpu STATE` returns when it is done.
