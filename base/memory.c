@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#define MALLOC_OVERHEAD_BYTES 64
 #define FIRST_HEAP_BYTES ((size_t)24 << 20)
 
 /* This is of the process, as the heap is. */
@@ -43,14 +44,32 @@ static void *advised(void *block, size_t size)
     return block;
 }
 
+static size_t whole_huge_pages(size_t size)
+{
+    return (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
+/* Linux aligns a mapping to huge pages, also when it moves one, if it is a whole number of them long. */
+static size_t block_size(size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX)
+        memory_exhausted();
+    if (!prefers_huge_pages || bytes < 2 * HUGE_PAGE_BYTES)
+        return bytes ? bytes : 1;
+    return whole_huge_pages(bytes + MALLOC_OVERHEAD_BYTES) - MALLOC_OVERHEAD_BYTES;
+}
+
 void *memory_new(size_t count, size_t size)
 {
-    return checked(advised(calloc(count ? count : 1, size ? size : 1), count * size));
+    const size_t bytes = block_size(count, size);
+    return checked(advised(calloc(bytes, 1), bytes));
 }
 
 void *memory_resize(void *old, size_t count, size_t size)
 {
-    return checked(advised(reallocarray(old, count ? count : 1, size ? size : 1), count * size));
+    const size_t bytes = block_size(count, size);
+    return checked(advised(realloc(old, bytes), bytes));
 }
 
 void *memory_copy(const void *bytes, size_t size)
@@ -83,8 +102,7 @@ void memory_prefer_huge_pages(void)
 
 static size_t mapped_size(size_t size)
 {
-    return size < HUGE_PAGE_BYTES / 4 ? size
-                                      : (size + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    return size < HUGE_PAGE_BYTES / 4 ? size : whole_huge_pages(size);
 }
 
 void *memory_map(size_t size, bool is_dense)

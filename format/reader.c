@@ -45,7 +45,7 @@ static struct error *enter_segment(struct reader *reader)
     reader->in_segment = !start->is_lapped;
     reader->lapped |= start->is_lapped;
     reader->position = ring_segment_start(&reader->index, segment);
-    scope_decoder_free(&reader->scope);
+    scope_decoder_reset(&reader->scope);
     return NULL;
 }
 

@@ -45,10 +45,16 @@ static bool decode_nodes(struct scope_decoder *scope, struct cursor *in)
     struct column_reader columns[NODE_COLUMNS];
     column_batch values[NODE_COLUMNS];
     size_t left = columns_open(in, columns, NODE_COLUMNS, SCOPE_MOST_ENTRIES - scope->nodes.count);
-    for (size_t count; (count = columns_read(columns, NODE_COLUMNS, left, values)); left -= count)
+    for (size_t count; (count = columns_read(columns, NODE_COLUMNS, left, values)); left -= count) {
+        for (size_t row = 0; row < count; row++) {
+            const uint64_t parent = values[NODE_PARENT][row] - 1 - STACK_END_COUNT;
+            if (parent < scope->nodes.count)
+                __builtin_prefetch(&scope->nodes.items[parent]);
+        }
         for (size_t row = 0; row < count; row++)
             if (!decode_node(scope, values[NODE_PARENT][row], values[NODE_FRAME][row]))
                 return false;
+    }
     return columns_are_sound(in, columns, NODE_COLUMNS);
 }
 
@@ -166,7 +172,7 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, str
                           struct sample_rows *rows)
 {
     if (kind == BLOCK_RUN)
-        scope_decoder_free(scope);
+        scope_decoder_reset(scope);
     scope->begins_scope = kind == BLOCK_RUN;
     scope->notes.count = scope->names.count = scope->samples.count = 0;
     scope->extras.count = scope->processes.count = scope->bursts.count = 0;
@@ -191,6 +197,17 @@ enum decoded scope_decode(struct scope_decoder *scope, enum block_kind kind, str
         return DECODED_TOO_NEW;
     return scope->run_number && scope->run.event_count && objects_are_defined(scope) ? DECODED
                                                                                      : DECODED_BADLY;
+}
+
+void scope_decoder_reset(struct scope_decoder *scope)
+{
+    struct scope_decoder kept = {.frames = scope->frames, .nodes = scope->nodes, .samples = scope->samples};
+    kept.frames.count = kept.nodes.count = kept.samples.count = 0;
+    scope->frames.items = NULL;
+    scope->nodes.items = NULL;
+    scope->samples.items = NULL;
+    scope_decoder_free(scope);
+    *scope = kept;
 }
 
 void scope_decoder_free(struct scope_decoder *scope)

@@ -72,5 +72,8 @@ static inline struct stored_extras scope_extras(const struct scope_decoder *scop
                                : (struct stored_extras){.object = NO_ID};
 }
 
+/* Makes it a decoder before any scope, which keeps the memory of its largest tables. */
+void scope_decoder_reset(struct scope_decoder *scope);
+
 /* Leaves it all zero. */
 void scope_decoder_free(struct scope_decoder *scope);

@@ -297,6 +297,7 @@ void catalog_free(struct profile *profile)
     vector_free(&private->spaces);
     vector_free(&private->location_spaces);
     id_map_free(&private->file_ids);
+    id_map_free(&private->file_by_pointer);
     interner_free(&private->texts);
     vector_free(&profile->locations);
     vector_free(&profile->functions);

@@ -11,7 +11,7 @@ static const struct id_map *locations_of(const struct scope_map *map, const stru
     return locations && locations->count ? locations : NULL;
 }
 
-static void find_frames(struct scope_map *map, uint32_t first)
+void known_ids_find_frames(struct scope_map *map, size_t first)
 {
     const struct stored_frame *frames = map->scope->frames.items;
     for (size_t id = first, count = map->scope->frames.count; id < count; id++) {
@@ -41,18 +41,25 @@ static void add_query(const struct scope_map *map, uint32_t node, query_vector *
 }
 
 /* Queries for the children of the nodes that are found join the end of the queue. */
-static void find_nodes(struct scope_map *map, uint32_t first)
+void known_ids_find_nodes(struct scope_map *map, uint32_t first, uint32_t end)
 {
+    const struct profile_request *request = map->profile->request;
+    if (first == end || !map->node_ids.count || !(request->keep & KEEP_STACKS) ||
+        request->hides_script_frames)
+        return;
     const struct stored_node *stored = map->scope->nodes.items;
-    const size_t count = map->scope->nodes.count;
     query_vector queries = {0};
-    /* The new children of each new node, as lists. Both the indexes and the links count from first, and 0 ends a
-     * list, since the first new node is no new node's child. */
-    AUTO_FREE uint32_t *children = memory_new(count - first, sizeof *children);
-    AUTO_FREE uint32_t *siblings = memory_new(count - first, sizeof *siblings);
-    for (uint32_t node = first; node < count; node++) {
-        if (node + FETCH_AHEAD < count && stored[node + FETCH_AHEAD].parent < first)
+    /* The new children of each new node, as lists. Both the indexes and the links count from first, and 0
+     * ends a list, since the first new node is no new node's child. */
+    AUTO_FREE uint32_t *children = memory_new(end - first, sizeof *children);
+    AUTO_FREE uint32_t *siblings = memory_new(end - first, sizeof *siblings);
+    for (uint32_t node = first; node < end; node++) {
+        if (node + FETCH_AHEAD < end && stored[node + FETCH_AHEAD].parent < first)
             __builtin_prefetch(&map->nodes.items[stored[node + FETCH_AHEAD].parent]);
+        /* For when the node is added. */
+        __builtin_prefetch(&map->frames.items[stored[node].frame]);
+        if (node + 1 == end || stored[node + 1].parent != node)
+            __builtin_prefetch(&map->scope->frames.items[stored[node].frame]);
         const uint32_t parent = stored[node].parent;
         if (parent == NO_ID || parent < first) {
             add_query(map, node, &queries);
@@ -76,12 +83,4 @@ static void find_nodes(struct scope_map *map, uint32_t first)
                 add_query(map, first + child, &queries);
     }
     vector_free(&queries);
-}
-
-void known_ids_find(struct scope_map *map, uint32_t first_frame, uint32_t first_node)
-{
-    find_frames(map, first_frame);
-    const struct profile_request *request = map->profile->request;
-    if (map->node_ids.count && request->keep & KEEP_STACKS && !request->hides_script_frames)
-        find_nodes(map, first_node);
 }

@@ -10,6 +10,8 @@
 #include "profile/narrow/by_function.h"
 #include "profile/narrow/totals.h"
 
+#include <malloc.h>
+
 static struct profile *profile_new(const struct profile_request *request)
 {
     struct profile *profile = memory_new(1, sizeof *profile);
@@ -92,6 +94,9 @@ static struct error *build(struct profile *profile)
     by_data_widen_request(&private->request, &private->selection);
     TRY(inputs_open(&private->inputs, profile->request, &private->selection));
     TRY(loader_read(profile, survey_idle_threads));
+    /* Reading many stacks leaves holes in the heap that nothing later fills. */
+    if (profile->nodes.count > SCOPE_MOST_ENTRIES)
+        malloc_trim(0);
     if (profile_has_wall_time(profile))
         count_wall_time(profile);
     if (private->is_whole)

@@ -14,6 +14,8 @@
 #define MOST_BURSTS_IN_RUN 4000000
 #define MOST_NOTES_IN_RUN 1024
 #define FETCH_AHEAD_SAMPLES 16
+/* What the look-ups for this many samples fetch is still in the processor's cache when they are summed. */
+#define LOOK_UP_SAMPLES 256
 /* A recorder writes a wait at least every second, and a step is at least a millisecond. */
 #define MOST_PIECES_OF_SPAN 4096
 
@@ -40,6 +42,7 @@ struct loader {
     struct id_map cell_ids; /* the others, by context and node */
     VECTOR(struct node_sum) node_sums;
     id_vector node_cells; /* where each of those sums belongs */
+    uint32_t nodes_looked_up;
     struct interner unselected_events;
     VECTOR(struct amount) unselected_sums;
     struct common_cpus common_cpus; /* of the run being read */
@@ -183,7 +186,7 @@ static void settle_node_sums(struct loader *loader)
             amount_add(&loader->profile->cells.items[loader->node_cells.items[node]].amount,
                        &(struct amount){sum->samples, sum->weight, .weight_squares = sum->weight_squares});
     }
-    loader->node_sums.count = 0;
+    loader->node_sums.count = loader->nodes_looked_up = 0;
 }
 
 static struct amount *find_idle_sum(struct loader *loader, const struct stored_sample *sample, uint32_t event,
@@ -326,6 +329,16 @@ static bool can_sum_by_node(const struct loader *loader)
            !loader->map.signatures.count && !loader->selection->excludes_dependents;
 }
 
+/* Nodes are defined in the order in which samples first need them. */
+static void look_up_nodes(struct loader *loader, const struct stored_sample *samples, size_t count)
+{
+    uint32_t end = loader->nodes_looked_up;
+    for (size_t i = 0; i < count; i++)
+        end = MAX(end, samples[i].node + 1);
+    known_ids_find_nodes(&loader->map, loader->nodes_looked_up, end);
+    loader->nodes_looked_up = end;
+}
+
 /* Returns how many occurrences the block's samples stand for. A thread has a context only if it is selected,
  * and so has a node, so a sample for which the two agree needs no other check but that of its time and CPU.
  */
@@ -339,6 +352,8 @@ static uint64_t add_samples(struct loader *loader, uint64_t origin_unix_us)
     uint64_t occurrences = 0;
     for (size_t i = 0, count = scope->samples.count; i < count; i++) {
         const struct stored_sample *sample = &scope->samples.items[i];
+        if (i % LOOK_UP_SAMPLES == 0 && loader->nodes_looked_up < scope->nodes.count)
+            look_up_nodes(loader, sample, MIN(count - i, LOOK_UP_SAMPLES));
         if (i + FETCH_AHEAD_SAMPLES < count) {
             __builtin_prefetch(&sums[sample[FETCH_AHEAD_SAMPLES].node]);
             __builtin_prefetch(&sums[sample[FETCH_AHEAD_SAMPLES].node].event);
@@ -374,9 +389,8 @@ static struct error *add_block(struct loader *loader, const struct input *input)
     }
     update_run(loader, input);
     const size_t known_frames = scope->begins_scope ? 0 : loader->map.frames.count;
-    const size_t known_nodes = scope->begins_scope ? 0 : loader->map.nodes.count;
     scope_map_update(&loader->map);
-    known_ids_find(&loader->map, (uint32_t)known_frames, (uint32_t)known_nodes);
+    known_ids_find_frames(&loader->map, known_frames);
     vector_resize(&loader->node_sums, scope->nodes.count);
     vector_reserve(&loader->node_cells, scope->nodes.count);
     const uint64_t origin_unix_us = input_origin_unix_us(input);

@@ -13,11 +13,21 @@
 /* How many names that start before an address are tried, where stored ranges nest. */
 #define MOST_NESTED_NAMES 16
 
+/* A binary's strings stay put, so their addresses stand for them. */
+static uint32_t file_of(struct profile *profile, const char *path, uint32_t image)
+{
+    if (!path || !profile->images.items[image].binary)
+        return catalog_file(profile, path, image);
+    struct id_map *known = &profile->private->file_by_pointer;
+    const uint32_t id = id_map_get(known, (uintptr_t)path);
+    return id != NO_ID ? id : id_map_intern(known, (uintptr_t)path, catalog_file(profile, path, image));
+}
+
 static void add_position(struct profile *profile, uint32_t image, uint32_t function_id,
                          const struct inline_level *level, bool inlined, uint64_t address)
 {
-    const uint32_t file = catalog_file(profile, level->file, image),
-                   declared_in = catalog_file(profile, level->declared_in, image);
+    const uint32_t file = file_of(profile, level->file, image),
+                   declared_in = file_of(profile, level->declared_in, image);
     struct profile_function *function = &profile->functions.items[function_id];
     if (function->inlined && !inlined)
         function->address = address;
@@ -41,7 +51,7 @@ static void add_unknown_position(struct profile *profile, uint32_t image, uint64
 /* Functions of one name are different functions if they are defined in different places. */
 static uint32_t function_of_level(struct profile *profile, uint32_t image, const struct inline_level *level)
 {
-    const uint64_t parts[] = {catalog_file(profile, level->declared_in, image), level->declared_line,
+    const uint64_t parts[] = {file_of(profile, level->declared_in, image), level->declared_line,
                               level->variant};
     return catalog_function(profile, image, level->function, interner_hash(parts, sizeof parts));
 }

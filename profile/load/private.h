@@ -33,7 +33,8 @@ struct profile_private {
     VECTOR(struct offset_space) spaces;
     id_vector location_spaces;
     struct key_table image_keys, space_keys, application_keys, thread_keys, process_keys, function_keys;
-    struct id_map file_ids; /* by the path's id in texts */
+    struct id_map file_ids;        /* by the path's id in texts */
+    struct id_map file_by_pointer; /* by the address of a path that a binary gave */
     inline_chain chain;
     struct object_catalog objects;
     struct spread_pool spreads;

@@ -229,7 +229,7 @@ def scale() -> None:
         seconds, peak = time_and_memory(["prep", "-l", "large.prec"])
         print_row(f"{samples:,}", f"{os.path.getsize('large.prec') / 2**20:.0f}", spread(seconds, " s"),
                   f"{samples / statistics.median(seconds) / 1e6:.1f}", peak)
-    run(["generate", "large.prec", "1200000", "16"])
+    run(["generate", "large.prec", "1065000", "16"])  # a few of these stacks repeat
     print_heading("A million distinct stacks of 9 to 24 frames", "Time", "Peak MiB")
     for view, on_terminal in (("-l", False), ("--tree", False), ("--tree", True)):
         seconds, peak = time_and_memory(["prep", view, "large.prec"], on_terminal=on_terminal)

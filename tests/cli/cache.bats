@@ -74,6 +74,20 @@ as_without_cache() {
     contains "$(prep --lines)" far_leaf
 }
 
+@test "cache: a compressed section is kept once it is needed again, and serves other addresses" {
+    awk 'BEGIN { for (i = 0; i < 20000; i++) printf "int v%d_%d;\n", i, rand() * 1e9 }' >large.c
+    gcc -O2 -g -gz -o program "$NAMES/main.c" "$NAMES/far.c" large.c
+    record_program
+    prep --lines >/dev/null
+    lacks "$(entries)" -section-
+    as_without_cache pannotate -a --inline=none
+    sections=$(entries | grep -e -section-)
+    rm cache/*-names-*
+    prep --lines >/dev/null
+    as_without_cache pannotate -a --inline=none
+    equals "$(entries | grep -e -section-)" "$sections"
+}
+
 @test "cache: split DWARF that goes is missed" {
     build gcc -g -gsplit-dwarf
     record_program
