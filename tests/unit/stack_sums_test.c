@@ -19,12 +19,15 @@ struct loaded {
 };
 
 /* Few functions and deep stacks give much recursion. Two applications share one library, and so its stacks.
+ * Each run defines its stacks anew.
  */
 static int load_random_stacks(void **state)
 {
     unsigned short seed[3] = {1, 6, 2};
     AUTO_FREE char *script = text_copy("mode system\nevent a\nevent b\nstacks");
     for (int i = 0; i < STACKS; i++) {
+        if (i && i % (STACKS / 4) == 0)
+            text_append(&script, "\n", "run");
         const long application = nrand48(seed) % 2, event = nrand48(seed) % EVENTS,
                    count = 1 + nrand48(seed) % 5;
         text_append(&script, "\n", "thread %ld %ld t app%ld\nuse %ld\nend %d\nsample %ld lib`f0",
@@ -51,6 +54,20 @@ static int unload(void **state)
     scratch_close(&loaded->file);
     free(loaded);
     return 0;
+}
+
+static void a_stack_is_one_node_in_all_runs(void **state)
+{
+    const struct profile *profile = ((struct loaded *)*state)->profile;
+    assert_int_equal(profile->runs.count, 4);
+    CLEANUP(interner_free) struct interner nodes = {0};
+    CLEANUP(interner_free) struct interner cells = {0};
+    vector_each(node, &profile->nodes)
+        interner_add(&nodes, (uint32_t[]){node->location, node->parent, node->end}, 3 * sizeof(uint32_t));
+    vector_each(cell, &profile->cells)
+        interner_add(&cells, (uint32_t[]){cell->context, cell->node}, 2 * sizeof(uint32_t));
+    assert_int_equal(nodes.entries.count, profile->nodes.count);
+    assert_int_equal(cells.entries.count, profile->cells.count);
 }
 
 static bool stack_holds(const struct profile *profile, const struct cell *cell, uint32_t function)
@@ -154,6 +171,7 @@ static void a_hot_tree_is_the_hot_part_of_the_whole(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stack_is_one_node_in_all_runs),
         cmocka_unit_test(totals_count_each_sample_once),
         cmocka_unit_test(folding_takes_no_function_off_a_stack),
         cmocka_unit_test(a_hot_tree_is_the_hot_part_of_the_whole),
