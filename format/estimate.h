@@ -12,10 +12,11 @@ struct interval {
     double low, high;
 };
 
-/* What was withheld is at best an upper bound, so it matters only where it is large beside what is known. */
+/* What was withheld is at best an upper bound, so it matters only where it is large beside what is known.
+ * With a larger part missing, shares by line agree with an exact simulation by less than 80%. */
 static inline bool estimate_lacks_weight(double known_weight, double withheld_weight)
 {
-    return withheld_weight > 0.25 * (known_weight + withheld_weight);
+    return withheld_weight > 0.15 * (known_weight + withheld_weight);
 }
 
 /* In these, gap_ns is the CPU time of all bursts, by their gap. */

@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdatomic.h>
-
 static struct spread *own_spread(struct amount *amount, struct spread_pool *pool)
 {
     if (amount->spread && amount->spread->owner == amount)
@@ -13,7 +11,7 @@ static struct spread *own_spread(struct amount *amount, struct spread_pool *pool
         *spread = *amount->spread;
     spread->owner = amount;
     spread->pool = pool;
-    spread->earlier = atomic_exchange(&pool->latest, spread);
+    spread->earlier = __atomic_exchange_n(&pool->latest, spread, __ATOMIC_RELAXED);
     return amount->spread = spread;
 }
 
@@ -57,8 +55,9 @@ bool amount_has_number(const struct amount *amount)
 
 void spread_pool_free(struct spread_pool *pool)
 {
-    for (struct spread *spread = atomic_exchange(&pool->latest, NULL), *earlier; spread; spread = earlier) {
-        earlier = spread->earlier;
+    while (pool->latest) {
+        struct spread *spread = pool->latest;
+        pool->latest = spread->earlier;
         free(spread);
     }
 }

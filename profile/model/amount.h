@@ -16,7 +16,7 @@ struct amount {
 /* Owns every spread of a profile, so that amounts can be copied and dropped like plain numbers. All zero is
  * empty. Several threads may add to different amounts at once. */
 struct spread_pool {
-    struct spread *_Atomic latest;
+    struct spread *latest;
 };
 
 struct spread {

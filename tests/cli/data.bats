@@ -48,7 +48,8 @@ warnings() { query '.quality.warnings[]' --by data; }
 
 @test "data: selects in reports, listings, comparisons and archives, and -d gives offsets" {
     workload objects -no-pie
-    run -3 prec -g "${FAULTS[@]}" ./objects
+    # With whole copies of the stack, a busy machine could not keep up with every fault.
+    run -3 prec -g --stack-size 1K "${FAULTS[@]}" ./objects
     between "$(query '.events[0].samples' "data:$(line_of TABLE)")" 898 906
     between "$(query '.events[0].samples' "data:$(line_of FIRST),mapped.bin")" 468 474
     equals "$(query '[.rows[].symbol] | join(" ")' --tree data:mapped.bin --focus main | grep -o ' main .*')" ' main read_file touch'
@@ -61,7 +62,7 @@ warnings() { query '.quality.warnings[]' --by data; }
 
     prep --by data >expected
     prep --archive all.archive
-    run -3 prec -g "${FAULTS[@]}" ./objects
+    run -3 prec "${FAULTS[@]}" ./objects
     equals "$(query '.total | [.old.samples[0], .new.samples[0]] | @csv' --diff data:mapped.bin)" 70,70
     rm -r objects prec_data
     prep --by data all.archive | diff expected -

@@ -9,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+/* MADV_POPULATE_WRITE, which came with Linux 5.14. */
+#define POPULATE_WRITE 23
 #define NAP_NS 200000
 /* After this many naps in which prec has read nothing, it is taken to be dead. That is over two seconds. */
 #define MOST_IDLE_NAPS 10000
@@ -42,6 +44,14 @@ static uint32_t *new_wiped_word(void)
     return word != MAP_FAILED && madvise(word, sizeof *word, MADV_WIPEONFORK) == 0 ? word : NULL;
 }
 
+void log_populate(void *memory, size_t size)
+{
+    const int errnum = errno;
+    const size_t into_page = (uintptr_t)memory % (size_t)getpagesize();
+    madvise((char *)memory - into_page, into_page + size, POPULATE_WRITE);
+    errno = errnum;
+}
+
 static void open_log(void)
 {
     const int errnum = errno;
@@ -50,6 +60,7 @@ static void open_log(void)
     cached_pid = value ? new_wiped_word() : NULL;
     segment = cached_pid ? attach(value) : NULL;
     if (segment) {
+        log_populate(segment, sizeof *segment);
         *cached_pid = (uint32_t)getpid();
         log_event(HEAP_STARTED, log_time(), 0, 0, 0);
     }

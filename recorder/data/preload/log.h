@@ -4,9 +4,14 @@
 #include "recorder/data/preload/protocol.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Whether events are wanted. The first call that can see the environment attaches to the segment. */
 bool log_is_open(void);
+
+/* Has the kernel provide these pages at once, and not in page faults that would be sampled as the program's.
+ */
+void log_populate(void *memory, size_t size);
 
 /* The rest is for an open log. */
 

@@ -144,6 +144,9 @@ static uint32_t number_site(const struct walk *walk)
 
 static __attribute__((noinline)) uint32_t learn(uintptr_t return_address, const uintptr_t *stack)
 {
+    static bool is_populated;
+    if (!__atomic_exchange_n(&is_populated, true, __ATOMIC_RELAXED))
+        log_populate(steps, sizeof steps);
     struct walk walk = {.stack = stack, .count = 1, .addresses = {return_address}};
     unwind(&walk);
     const uint32_t site = number_site(&walk);

@@ -2,7 +2,7 @@
 
 /** A spread has a weight for each group of bursts, and then the weight that was withheld. */
 const GROUPS = 31;
-const MOST_WITHHELD = 0.25;
+const MOST_WITHHELD = 0.15;
 /** The two-sided 95% points of Student's t, from 1 degree of freedom. */
 const STUDENT = [
     12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.16, 2.145, 2.131,
