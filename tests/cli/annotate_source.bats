@@ -12,10 +12,14 @@ sample_fib() {
     echo "100 $(addresses --disassemble=fib | head -1)" | place
 }
 
-@test "the example's hottest line is the multiply-add" {
+@test "the example's hottest line is the multiply-add or its loop" {
     example
     prec ./matmul
-    contains "$(rows 'max_by(.samples[0]).text' ./matmul)" 'c[i][j] += a[i][k] * b[k][j];'
+    # A timer's sample lands just after the slow instruction, which with some compilers is the loop's own step.
+    local hottest
+    hottest=$(rows 'sort_by(-.samples[0])[:2][].text' ./matmul)
+    contains "$hottest" 'c[i][j] += a[i][k] * b[k][j];'
+    head -1 <<<"$hottest" | grep -F -e 'b[k][j];' -e 'for (int k = 0;'
     run --separate-stderr -0 pannotate --source ./matmul
     contains "$output" "Total samples for file : \"$PWD/matmul.c\""
     contains "$output" ':static void mat_mul(void) /* mat_mul total: '

@@ -58,7 +58,7 @@ is_ready() {
     between "$(unnamed_share)" 90 100
 
     # debuginfod listens on every interface, so it and its clients are given only loopback.
-    start "${INSIDE[@]}" debuginfod -p 8002 -d :memory: -F served 2>server.log
+    start "${INSIDE[@]}" debuginfod -p 8002 -d server.sqlite -F served 2>server.log
     server=$!
     # shellcheck disable=SC2120,SC2317,SC2329 # expect_profile calls it
     prep() { "${INSIDE[@]}" prep "$@"; }

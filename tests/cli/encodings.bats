@@ -97,11 +97,15 @@ big_little() {
 }
 
 @test "on every Intel and AMD model that libpfm4 has, a name that states a cache level gets that level or nothing" {
-    local generic='type 3, config 0x10000' none='no encoding on this machine' model
+    local generic='type 3, config 0x10000' none='no encoding on this machine' model checked=0
+    # Older releases of libpfm4 lack the newest models, and then do not start.
+    gcc -x c -o knows_model - -lpfm <<<'int pfm_initialize(void); int main(void) { return pfm_initialize() != 0; }'
     levels() {
         local level1=$1 level2=$2 name
         for model in "${@:3}"; do
             force "$model"
+            ./knows_model || continue
+            checked=$((checked + 1))
             for name in PAPI_L1_DCM L1D_CACHE_REFILL L1-dcache-misses; do encodes "$name" "$level1"; done
             for name in PAPI_L2_TCM L2D_CACHE_REFILL; do encodes "$name" "$level2"; done
         done
@@ -117,6 +121,7 @@ big_little() {
     levels "$generic" 'type 4, config 0x37e' amd64_k8_rev{b,c,d,e,f,g} amd64_fam10h_{barcelona,shanghai,istanbul} \
         amd64_fam{11h_turion,12h_llano,14h_bobcat,15h_interlagos}
     levels "$generic" "$none" amd64_k7 amd64_fam16h
+    between "$checked" 40 100
 }
 
 @test "Zen 2's names, and no last-level event where its cores have none" {
