@@ -110,6 +110,7 @@ struct preparation {
     atomic_size_t next_job;
 };
 
+/* The main file's units are left to load_units. */
 static void list_pending_sections(struct preparation *preparation)
 {
     const struct dwarf_sources *sources = &preparation->info->sources;
@@ -117,7 +118,7 @@ static void list_pending_sections(struct preparation *preparation)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         for (enum dwarf_section section = 0; files[i] && section < DWARF_SECTION_COUNT; section++)
             if (section_data_pending(files[i]->sections[section]) >= PARALLEL_INFLATE_MIN_BYTES &&
-                files[i]->sections[section] != sources->main->sections[DWARF_INFO])
+                (files[i] != sources->main || section != DWARF_INFO))
                 vector_push(&preparation->pending, files[i]->sections[section]);
     vector_sort(&preparation->pending, compare_pending);
 }

@@ -3,6 +3,7 @@
 #include "symbols/inflater.h"
 #include "tests/unit/support/check.h"
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 /* Literals of very unequal odds, which get long codes, and copies of every length and distance. */
@@ -24,7 +25,7 @@ static uint8_t *make_contents(size_t size, uint64_t seed)
 }
 
 /* In two parts, with an empty stored block between. */
-static byte_buffer pack(uint8_t *contents, size_t size, int level, int strategy)
+static byte_buffer pack(const uint8_t *contents, size_t size, int level, int strategy)
 {
     byte_buffer packed = {0};
     vector_reserve(&packed, 2 * size + 100);
