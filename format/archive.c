@@ -14,7 +14,7 @@
 #define MEMBER_ESSENTIAL 1
 #define MEMBER_WAS_LIVE 2
 #define MOST_MEMBERS 100000
-/* Deflate cannot do better, so a member that claims more is lying about the memory it needs. */
+/* Deflate's highest possible ratio. A member that claims a higher one is damaged, and is refused before memory is allocated for it. */
 #define MOST_COMPRESSION 1032
 
 static struct error *too_many_members(void)

@@ -9,7 +9,7 @@ void columns_take(struct cursor *in, struct column_reader *columns, size_t count
 {
     for (size_t i = 0; i < count; i++) {
         columns[i] = (struct column_reader){.bytes = cursor_blob(in)};
-        /* With a last byte that ends a varint, only one that is too long can fail. */
+        /* A column must end on the last byte of a varint. Reading it then cannot run past its end. */
         if (!columns[i].bytes.left || columns[i].bytes.at[columns[i].bytes.left - 1] >= 0x80)
             cursor_fail(in);
     }

@@ -107,7 +107,7 @@ struct block_header {
     uint64_t sequence;
 };
 
-/* Where the next block goes, and what it must carry on from. */
+/* Where the next block goes, with the sequence number and the CRC that it must continue. */
 struct ring_position {
     uint32_t segment, offset;
     uint32_t crc;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* Beyond this, offsets whose names keep being put off are given up. */
+/* The most offsets that may wait for a name. Any more stay unnamed. */
 #define MOST_WAITING (1U << 17)
 
 static struct naming_image *find_image(struct name_queue *queue, const struct image_record *record)

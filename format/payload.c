@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-/* A column shorter than this cannot repay a Huffman table of its own. */
+/* A column shorter than this saves less than a Huffman table of its own would cost. */
 #define LEAST_BYTES_BETWEEN_BREAKS 128
 
 static void add_break(struct payload *payload, size_t at)
@@ -31,7 +31,7 @@ void payload_add_columns(struct payload *payload, enum section section, size_t r
     size_t ends[SAMPLE_COLUMNS];
     buffer_varint(&body, rows);
     for (size_t i = 0; i < count; i++) {
-        /* The first column is whole, which ties the number of rows to the size of the block. */
+        /* The first column is stored in full, so a small block cannot claim a huge number of rows. */
         buffer_blob(&body, columns[i].bytes.items, i ? columns[i].needed_bytes : columns[i].bytes.count);
         ends[i] = body.count;
         columns[i].bytes.count = columns[i].needed_bytes = 0;

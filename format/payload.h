@@ -24,7 +24,7 @@ static inline void column_add(struct column *column, uint64_t value)
         column->needed_bytes = column->bytes.count;
 }
 
-/* Both leave out an empty section, and empty what they are given. */
+/* Both functions skip an empty section, and clear the buffers that they are given. */
 void payload_add_records(struct payload *payload, enum section section, byte_buffer *records);
 void payload_add_columns(struct payload *payload, enum section section, size_t rows, struct column *columns,
                          size_t count);

@@ -181,7 +181,7 @@ static void image_fields(struct codec *codec, struct image_record *image)
 static void thread_fields(struct codec *codec, struct thread_record *thread, struct thread_links *links)
 {
     narrow(codec, &thread->pid);
-    /* Both are usually the pid, and then compress to nothing. */
+    /* These two usually equal the pid, so they are stored as their XOR with it, which is then 0. */
     thread->tid = bounded(codec, thread->tid ^ thread->pid, UINT32_MAX) ^ thread->pid;
     thread->own_pid = bounded(codec, thread->own_pid ^ thread->pid, UINT32_MAX) ^ thread->pid;
     narrow(codec, &thread->flags);

@@ -22,7 +22,7 @@ struct ring_output {
     uint64_t file_bytes;
     struct spool *spool;
     struct sealing sealing;
-    /* Of the last run that an appended file already holds. */
+    /* When appending, these describe the last run that is already in the file. */
     uint32_t earlier_run;
     enum event_method earlier_method;
 };

@@ -17,7 +17,7 @@
 /* Every scope repeats the first notes, so that a wrapped ring keeps them. The others are written once. */
 #define REPEATED_NOTES 16
 #define MOST_NOTE_BYTES 1024
-/* A reader decodes a block at a time, and these stay in its cache. */
+/* A reader decodes one block at a time, and a block of this size fits in the CPU's cache. */
 #define USUAL_BLOCK_ROWS 16384
 #define USUAL_BLOCK_BYTES (512U << 10)
 /* With less left in a segment, blocks would be mostly header. */
@@ -97,7 +97,7 @@ static bool fits(struct writer *writer, size_t content_bytes)
     return ring_output_has_room(&writer->ring, payload_bound(content_bytes));
 }
 
-/* Nothing may be pending. Moves to the next segment if this one lacks room for extra_bytes more. */
+/* Call it only after a flush. It moves to the next segment if this one lacks room for extra_bytes more. */
 static void begin_scope(struct writer *writer, size_t extra_bytes)
 {
     /* Serials are unique in the process, so a record can pass from one writer to another. */

@@ -5,7 +5,7 @@
 
 enum comparison_unit {
     COMPARE_FUNCTIONS, /* matched by image and name */
-    COMPARE_LINES,     /* by those and the line's text; the profiles need NAME_LINES */
+    COMPARE_LINES,     /* matched by function and the line's text; the profiles need NAME_LINES */
 };
 
 enum comparison_cost {

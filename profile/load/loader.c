@@ -291,7 +291,7 @@ static void count_script_samples(struct loader *loader, uint64_t origin_unix_us)
     }
 }
 
-/* Runs that run: leaves out still belong to the whole that the selection is a share of. */
+/* A run that the spec run: excludes still counts towards the whole, of which the selection is a share. */
 static void add_unselected_run(struct loader *loader, const struct scope_decoder *scope)
 {
     uint32_t ids[RUN_MAX_EVENTS];

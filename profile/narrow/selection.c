@@ -262,7 +262,7 @@ uint32_t selection_event_rank(const struct selection *selection, const struct ev
     return selection->events.count ? NO_ID : 0;
 }
 
-/* Tries them all, so that each learns whether it matches anything. */
+/* Goes on after the first match, so that a pattern which never matches can be reported later. */
 static bool any_matches(image_patterns *patterns, const char *path, const struct identity *identity)
 {
     bool result = false;

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Recordings of like machines would repeat a line. */
+/* Adds the line unless it is there already, as it is when recordings of similar machines are merged. */
 PRINTF_LIKE(2) static void add_line(text_vector *lines, const char *format, ...)
 {
     TEXT_FORMAT_ARGUMENTS(line, format);

@@ -13,7 +13,7 @@
 
 #include <inttypes.h>
 
-/* With fewer, a share near one half is uncertain by more than 7 points. */
+/* With fewer samples than this, a share near one half is uncertain by more than 7 points. */
 #define ENOUGH_SAMPLES 200
 #define NOTABLE_LOG_PERCENT 5.0
 #define NOTABLE_SKID_PERCENT 1.0

@@ -4,7 +4,7 @@
 #include "profile/quality/jit_advice.h"
 #include "profile/sums/shares.h"
 
-/* A system-wide recording has a long tail of images, each with something to complain of. */
+/* A system-wide recording has many images with few samples, and a warning about each would bury the rest. */
 #define NOTABLE_PERCENT 1.0
 
 /* Nobody has the distribution's sources at hand, so their absence matters only where they are hot. */

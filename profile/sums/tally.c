@@ -2,7 +2,7 @@
 
 #include "profile/sums/stack_totals.h"
 
-/* While a tally is summed its amounts move, so rows get their pointers last. */
+/* The vector of amounts is reallocated as it grows, so the rows get their pointers into it at the end. */
 struct summing {
     struct tally *tally;
     size_t events;

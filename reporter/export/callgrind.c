@@ -34,7 +34,7 @@ void callgrind_prepare(struct profile_request *request)
     request->naming = NAME_LINES;
 }
 
-/* Innermost first. Returns the outermost function. */
+/* Lists the sites of a cell's stack, innermost first, and returns its outermost function. */
 static uint32_t stack_sites(const struct profile *profile, const struct cell *cell, site_vector *stack)
 {
     stack->count = 0;
@@ -158,7 +158,7 @@ static void print_site(struct printer *printer, const struct site *site, const u
     fputc('\n', printer->out);
 }
 
-/* The format's names are words, and it has no units. */
+/* An event's name in this format must be one word, and cannot carry a unit. */
 static void print_event(const struct event_record *event, FILE *out)
 {
     fputc(' ', out);

@@ -396,7 +396,7 @@ static void write_meta(struct json *json, const struct profile *profile)
     json_real(json, "interval", interval_ms(profile->events.items), 6);
     json_unsigned(json, "processType", 0);
     json_unsigned(json, "stackwalk", profile->has_stacks);
-    /* Or it would send the build-ids to a symbol server. */
+    /* Without this, the Firefox Profiler would send the build-ids to a symbol server. */
     json_bool(json, "symbolicated", true);
     json_bool(json, "symbolicationNotSupported", true);
     json_bool(json, "usesOnlyOneStackType", true);

@@ -99,7 +99,7 @@ static void describe(struct builder *builder, const struct call_node *node, stru
         has_image ? profile->images.items[profile->functions.items[node->function].image].name : "");
 }
 
-/* Both sides' cut stacks keep their id, which no row has. */
+/* The comparison's row for a function. CUT_FUNCTION has no row, and stays itself on both sides. */
 static uint32_t row_of(const struct comparison *comparison, enum comparison_side side, uint32_t function)
 {
     const id_vector *rows = &comparison->function_rows[side];

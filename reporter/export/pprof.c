@@ -119,7 +119,7 @@ static uint32_t mapping_id(struct encoder *encoder, const struct location *locat
     put_text(encoder, &part, MAPPING_FILE, image->record.path);
     if (identity->build_id_size)
         put_text(encoder, &part, MAPPING_BUILD_ID, identity_text(identity).text);
-    /* Or pprof would name them afresh, from whatever file has that path today. */
+    /* Without these flags, pprof would name the addresses again, from whatever file has that path today. */
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
         put_number(&part, field, true);
     put_part(&encoder->bytes, PROFILE_MAPPING, &part);

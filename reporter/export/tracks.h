@@ -13,7 +13,7 @@ struct tracks {
 void tracks_build(struct tracks *tracks, const struct profile *profile);
 void tracks_free(struct tracks *tracks);
 
-/* Where the cells that share a track and an event with the one at this index end. */
+/* Returns the index after the last cell that has the same track and event as the cell at this index. */
 size_t tracks_series_end(const struct tracks *tracks, const struct profile *profile, size_t start);
 
 /* The context of the cell at an index of tracks.cells. */
