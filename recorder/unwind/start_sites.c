@@ -52,8 +52,9 @@ bool start_sites_hold(const struct start_sites *sites, const struct unwind_table
     uint64_t address;
     if (!tables || !tables_address(tables, offset, &address))
         return false;
+    /* backtrace comes from libunwind, whose older releases give each return address less 1. */
     for (size_t i = 0; i < sites->count; i++)
-        if (sites->sites[i].address == address && tables_are_of_file(tables, &sites->sites[i].file))
+        if (address - sites->sites[i].address <= 1 && tables_are_of_file(tables, &sites->sites[i].file))
             return true;
     return false;
 }

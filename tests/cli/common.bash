@@ -39,7 +39,7 @@ start() {
 
 # workload NAME [FLAG...]: builds tests/workloads/NAME.c as ./NAME.
 workload() {
-    gcc -O2 -g -pthread -D_GNU_SOURCE -o "$1" "$ROOT/tests/workloads/$1.c" "${@:2}"
+    gcc -O2 -g -pthread -D_GNU_SOURCE -o "$1" "$ROOT/tests/workloads/$1.c" "${@:2}" -Wl,--as-needed -ldl
 }
 
 # example [FLAG...]: builds the matrix example as ./matmul from a copy, ./matmul.c.
@@ -81,6 +81,11 @@ needs() {
     for program; do
         command -v "$program" >/dev/null || skip "$program is not installed"
     done
+}
+
+needs_symbolizer() {
+    needs llvm-symbolizer
+    llvm-symbolizer --output-style=JSON </dev/null 2>/dev/null || skip "llvm-symbolizer is too old to write JSON"
 }
 
 # LeakSanitizer needs ptrace, and minds what glibc keeps on purpose.

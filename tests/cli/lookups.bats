@@ -18,6 +18,7 @@ extents() {
 @test "every class and byte order is read" {
     needs clang ld.lld
     for target in aarch64 aarch64_be armv7 i386 powerpc riscv64; do
+        [[ $target != aarch64_be || $(ld.lld -m aarch64linuxb 2>&1) != *'unknown emulation'* ]] || continue
         for compression in none zlib; do
             echo "$target $compression"
             clang "--target=$target-linux-gnu" -O2 -g -fPIC -mno-relax -Qunused-arguments -shared -nostdlib \

@@ -45,7 +45,8 @@ load names
 }
 
 @test "formats: gcc and clang, DWARF 4 and 5, 32 and 64-bit offsets" {
-    needs clang llvm-symbolizer
+    needs clang
+    needs_symbolizer
     for compiler in gcc clang; do
         for format in -gdwarf-4 -gdwarf-5 "-gdwarf-5 -gdwarf64"; do
             echo "$compiler $format"
@@ -81,6 +82,8 @@ load names
     for compiler in gcc clang; do
         for version in 4 5; do
             echo "$compiler $version"
+            # Before gcc 11, split DWARF 5 keeps its range lists in the wrong file.
+            [[ $compiler$version != gcc5 ]] || (($(gcc -dumpversion | cut -d. -f1) > 10)) || continue
             rm -f program.dwp
             build "$compiler" "-gdwarf-$version" -gsplit-dwarf
             expect_names
@@ -284,6 +287,7 @@ END
     record ./program
     [[ $(rows --inline=none | head -n 1) =~ ^(ledger::Ledger\<T\>|\<ledger::Ledger\<\[u8\;\ 4(:\ usize)?\]\>\>)::balance$ ]]
     equals "$(rows | head -n 1)" ledger::add_up
+    rustc -C help | grep -q symbol-mangling-version || skip "legacy names pass, and this rustc has no others"
     rustc -O -g -C symbol-mangling-version=v0 -o program "$NAMES/ledger.rs"
     record ./program
     [[ $(rows --inline=none | head -n 1) =~ ^\<ledger::Ledger\<\[u8\;\ 4(:\ usize)?\]\>\>::balance$ ]]

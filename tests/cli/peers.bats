@@ -55,7 +55,7 @@ agrees_with_perf() {
 
 # chains_agree IMAGE LEAST_ADDRESSES: on the file and line at each level of every sampled address.
 chains_agree() {
-    needs llvm-symbolizer
+    needs_symbolizer
     prep -d --inline=all --format json "$1" >report.json
     jq -r '.rows[].address' report.json >addresses
     between "$(wc -l <addresses)" "$2" 1e9

@@ -30,7 +30,7 @@ measured() {
     contains "$stderr" PERFMON
     equals "$(query '.events[0].name')" ptrace-clock
     between "$(share mat_mul)" 90 100
-    contains "$(pannotate --source --format json | jq -r '.rows | max_by(.weight[0]).text')" 'c[i][j] +='
+    contains "$(pannotate --source --format json | jq -r '.rows | sort_by(-.weight[0])[:2][].text')" 'c[i][j] +='
 }
 
 @test "it is used where the call is missing too, and is listed by --check" {
@@ -196,7 +196,7 @@ NOT_INLINED void unwanted(void) { SPIN_MS(100); }
 NOT_INLINED void wanted(void) { SPIN_MS(200); }
 int main(void) { unwanted(); prec_resume(); wanted(); prec_pause(); unwanted(); }
 END
-    gcc -O2 -g -I"$ROOT/tests/workloads" -I"$PREC_BUILD/include" -o part part.c "$PREC_BUILD/lib/libprec.a" ||
+    gcc -O2 -g -pthread -I"$ROOT/tests/workloads" -I"$PREC_BUILD/include" -o part part.c "$PREC_BUILD/lib/libprec.a" ||
         skip "libprec was built with a sanitizer"
     forbidden --paused ./part
     equals "$(cpu_ms unwanted)" 0

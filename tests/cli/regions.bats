@@ -49,7 +49,8 @@ nests_repeats_and_overlaps() {
 }
 
 counts_each_thread_and_process_alone() {
-    SLACK=$((SLACK * 4))
+    # Starting a thread counts too, and costs most where the C library has a separate libpthread.
+    SLACK=$((SLACK * 8))
     count "${METER[@]}" ./regions threads
     has main 1 200
     has worker 3 300

@@ -12,16 +12,21 @@ struct setting {
     char **text;
 };
 
+/* Owns the text of every setting, also of one that a later word replaces. */
+static text_vector texts;
+
 static void apply(const char *word, const struct setting *settings)
 {
     const size_t length = strcspn(word, "=");
     for (; word[length] && settings->key; settings++) {
         if (strlen(settings->key) != length || strncmp(word, settings->key, length) != 0)
             continue;
-        if (settings->text)
-            *settings->text = text_copy(word + length + 1);
-        else
+        if (settings->text) {
+            vector_push(&texts, text_copy(word + length + 1));
+            *settings->text = *vector_last(&texts);
+        } else {
             *settings->number = strtoull(word + length + 1, NULL, 0);
+        }
         return;
     }
     errx(2, "the script has no setting '%s'", word);
