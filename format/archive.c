@@ -14,7 +14,8 @@
 #define MEMBER_ESSENTIAL 1
 #define MEMBER_WAS_LIVE 2
 #define MOST_MEMBERS 100000
-/* Deflate's highest possible ratio. A member that claims a higher one is damaged, and is refused before memory is allocated for it. */
+/* Deflate's highest possible ratio. A member that claims a higher one is damaged, and is refused before
+ * memory is allocated for it. */
 #define MOST_COMPRESSION 1032
 
 static struct error *too_many_members(void)

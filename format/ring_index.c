@@ -86,7 +86,8 @@ struct error *ring_index_build(struct ring_index *index, const struct file_range
     CLEANUP(buffer_free) byte_buffer bytes = {0};
     TRY(read_range(range, 0, RING_HEADER_BYTES, &bytes));
     TRY(layout_decode_header(bytes.items, bytes.count, &index->header, &index->seal));
-    /* The recorder may have finished since the file was measured, so it is measured again after the seal was read. */
+    /* The recorder may have finished since the file was measured, so it is measured again after the seal was
+     * read. */
     struct stat file;
     if (range->may_grow && fstat(range->fd, &file) == 0)
         index->range.size = (uint64_t)file.st_size;

@@ -38,7 +38,8 @@ static int perform(int fd, const struct transfer *transfer)
     if (fstat(fd, &before) != 0)
         return errno;
     const int failure = file_write_at(fd, transfer->bytes.items, transfer->bytes.count, transfer->offset);
-    /* A half-written block would read as damage, so it is cut off. If that fails too, the first error is the one to report. */
+    /* A half-written block would read as damage, so it is cut off. If that fails too, the first error is the
+     * one to report. */
     if (failure && ftruncate(fd, before.st_size) != 0)
         return failure;
     return failure;

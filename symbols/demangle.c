@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "symbols/short_name.h"
+#include "symbols/standard_types.h"
 
 #include <ctype.h>
 #include <setjmp.h>
@@ -184,7 +184,7 @@ char *demangle(const char *name, enum demangling demangling)
 
     AUTO_FREE char *decoded = decode(base);
     if (demangling == DEMANGLE_SMART)
-        shorten_name(decoded ? decoded : base);
+        standard_types_simplify(decoded ? decoded : base);
     if (decoded && *clones)
         return text_format("%s [clone %s]%s", decoded, clones, stub);
     return text_format("%s%s%s", decoded ? decoded : base, clones, stub);

@@ -95,7 +95,8 @@ static uint64_t resolve(const struct time_point *point, struct time_span recorde
         const uint64_t today = on_day(&point->clock, recorded.to_unix_us, 0);
         if (today <= recorded.to_unix_us)
             return today;
-        /* The time is after the recording's end today, so it means today or yesterday, whichever is nearer. */
+        /* The time is after the recording's end today, so it means today or yesterday, whichever is nearer.
+         */
         const uint64_t yesterday = on_day(&point->clock, recorded.to_unix_us, -1);
         return yesterday + (today - recorded.to_unix_us) >= recorded.from_unix_us ? yesterday : today;
     }

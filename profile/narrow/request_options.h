@@ -19,7 +19,8 @@ extern const struct option_row profile_request_options[];
     "  data:NAME      what touched that variable, file or FILE:LINE of allocation (after prec --data)\n"     \
     "  time:FROM..TO  10s from the start, -5m from the end, 03:12 or 2025-01-31T03:12 by the clock\n"
 
-/* Checks the specs without opening a recording, so that a mistake in them can be reported as a usage error. */
+/* Checks the specs without opening a recording, so that a mistake in them can be reported as a usage error.
+ */
 MUST_CHECK struct error *profile_request_check(const struct profile_request *request);
 
 /* Whether the operand names recordings, as a file, session: or archive: does, and does not select from them.

@@ -4,7 +4,7 @@
 #include "base/interner.h"
 #include "base/text.h"
 #include "symbols/short/tokens.h"
-#include "symbols/short_name.h"
+#include "symbols/standard_types.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -339,7 +339,7 @@ bool outline_is_needed(const char *name)
 void outline_init(struct outline *outline, const char *name, uint32_t line)
 {
     *outline = (struct outline){.name = text_copy(name), .line = line};
-    shorten_name(outline->name);
+    standard_types_simplify(outline->name);
     /* That removed the marks of the ABI, which are all that tells some functions of libstdc++ apart. */
     const char *tag = strstr(name, "[abi:") ?: (strstr(name, "std::" NEW_ABI) ? "[abi:cxx11]" : "");
     if (strchr(tag, ']'))

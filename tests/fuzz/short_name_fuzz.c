@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/short/short_names.h"
-#include "symbols/short_name.h"
+#include "symbols/standard_types.h"
 
 #define MOST_NAMES 16
 
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     AUTO_FREE char *name = memory_copy(bytes, size);
     shorten_together(name);
-    shorten_name(name);
+    standard_types_simplify(name);
     if (name_length_without_clones(name) > size)
         abort();
     return 0;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/path.h"
-#include "symbols/short_name.h"
+#include "symbols/standard_types.h"
 #include "tests/unit/support/check.h"
 
 #include <stdio.h>
@@ -92,7 +92,7 @@ TEST(shortens_only_defaults)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_FREE char *name = text_copy(cases[i][0]);
-        shorten_name(name);
+        standard_types_simplify(name);
         assert_string_equal(name, cases[i][1]);
     }
 }

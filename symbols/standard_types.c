@@ -1,4 +1,4 @@
-#include "symbols/short_name.h"
+#include "symbols/standard_types.h"
 
 #include "base/text.h"
 
@@ -128,7 +128,7 @@ static bool starts_word(const char *name, const char *at)
     return at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_' || at[-1] == ':');
 }
 
-void shorten_name(char *name)
+void standard_types_simplify(char *name)
 {
     replace_all(name, "std::__cxx11::", "std::");
     replace_all(name, "std::__1::", "std::");

@@ -3,4 +3,4 @@
 #pragma once
 
 /* Changes the name in place, which never makes it longer. */
-void shorten_name(char *name);
+void standard_types_simplify(char *name);
