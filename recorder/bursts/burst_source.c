@@ -292,7 +292,8 @@ struct error *burst_source_open(const struct burst_options *options, struct pipe
 const char *burst_source_notice(const struct target *target)
 {
     return target->pids.count
-               ? "warning: bursts pause one thread at a time, usually for 10 to 100 ms, and for over half of "
+               ? "warning: bursts pause one thread at a time, usually for 10 to 100 ms, and for up to half "
+                 "of "
                  "the time. "
                  "A live service will answer late, and may miss its deadlines"
                : "estimating from bursts: the command is paused for each, and will take 2 to 3 times as long";

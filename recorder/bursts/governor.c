@@ -4,8 +4,6 @@
 
 #include <sys/param.h>
 
-/* The pauses then slow the program at most 2.25 times, which leaves room for our other work. */
-#define REST_PER_PAUSE 0.8
 /* More bursts than this add little, so from then on the rests grow with their number. */
 #define AMPLE_BURSTS 500
 /* For this many ticks after a rest, a thread must have waited about as long as any other has. Otherwise the
@@ -37,7 +35,7 @@ void governor_note_pause(struct governor *governor, uint64_t end_ns, uint64_t pa
     governor->longest_wait_ns = 0;
     governor->longest_burst_ns = MAX(governor->longest_burst_ns, user_ns);
     const double thinning = (double)MAX(governor->pauses.count, AMPLE_BURSTS) / AMPLE_BURSTS;
-    governor->rest_end_ns = end_ns + (uint64_t)((double)pause_ns * REST_PER_PAUSE * thinning);
+    governor->rest_end_ns = end_ns + (uint64_t)((double)pause_ns * thinning);
 }
 
 uint64_t governor_most_user_ns(const struct governor *governor)

@@ -1,7 +1,8 @@
 /* Spaces the bursts so as to bound the slowdown, and shares them among the threads.
  *
- * One thread is paused at a time, and the next waits for a rest in proportion to that pause. So the bound
- * holds even if every pause holds up the whole program. */
+ * One thread is paused at a time, and a rest at least as long follows each pause. So the pauses at most
+ * double the run time, even if each holds up the whole program. That leaves room for the caches that a pause
+ * cools, and for our other work. */
 #pragma once
 
 #include <stdbool.h>

@@ -57,18 +57,12 @@ bool replayed_receive(struct replayed *replayed, int socket)
     return false;
 }
 
-static struct error *find_helper(char **path)
+/* For the caller to free. */
+static char *helper_path(void)
 {
     AUTO_FREE char *self = host_read_link(&this_host, "/proc/self/exe");
-    if (!self)
-        return error_system(errno, "cannot read /proc/self/exe");
-    *path = text_format("%.*s" HELPER_FROM_BIN, (int)(text_basename(self) - self - 1), self);
-    if (access(*path, X_OK) == 0)
-        return NULL;
-    return error_advise(
-        error_system(errno, "--simulate=fast needs the helper %s", *path),
-        "It is built only where Zydis 4 is installed (libzydis-dev, or zydis-devel): install that and "
-        "run make again, or use --simulate");
+    return text_format("%.*s" HELPER_FROM_BIN, self ? (int)(text_basename(self) - self - 1) : 0,
+                       self ? self : "");
 }
 
 /* The helper gets none of the job's signals, and none of its environment but what finds its libraries. Its
@@ -85,39 +79,50 @@ static _Noreturn void become_helper(char *path, char *library_path, int socket)
     _exit(EXIT_FAILURE);
 }
 
-static struct error *start_worker(struct replayer *replayer)
+static struct error *greet_worker(const struct replay_setup *setup, int socket)
 {
-    descriptor_release(&replayer->worker_fd);
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_system(errno, "cannot make a socket for the replay helper");
-    AUTO_CLOSE int ours = ends[0];
-    const bool is_asked = wire_send(replayer->helper.fd, "", 1, ends[1]);
-    close(ends[1]);
-    const struct timeval timeout = {.tv_sec = REPLAYER_TIMEOUT_S};
     struct replay_greeting greeting;
-    if (!is_asked || !wire_send(ours, &replayer->setup, sizeof replayer->setup, WIRE_NO_DESCRIPTOR) ||
-        !wire_receive(ours, &greeting, sizeof greeting, NULL))
+    if (!wire_send(socket, setup, sizeof *setup, WIRE_NO_DESCRIPTOR) ||
+        !wire_receive(socket, &greeting, sizeof greeting, NULL))
         return error_new(
             "the replay helper did not start. It may lack its library, Zydis, or memory for the caches");
     if (greeting.errnum)
         return error_advise(error_system(greeting.errnum, "the replay helper cannot %.*s",
                                          (int)sizeof greeting.failed_step, greeting.failed_step),
                             "Use --simulate");
-    if (setsockopt(ours, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) != 0 ||
-        setsockopt(ours, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0)
+    const struct timeval timeout = {.tv_sec = REPLAYER_TIMEOUT_S};
+    if (setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) != 0 ||
+        setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0)
         return error_system(errno, "cannot set a timeout for the replay helper");
-    replayer->worker_fd = ours;
-    replayer->is_worker_new = true;
-    ours = -1;
     return NULL;
+}
+
+/* If the helper has gone, the other end is simply closed, and the greeting fails. */
+static struct error *start_worker(struct replayer *replayer)
+{
+    descriptor_release(&replayer->worker_fd);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_system(errno, "cannot make a socket for the replay helper");
+    wire_send(replayer->helper.fd, "", 1, ends[1]);
+    close(ends[1]);
+    replayer->worker_fd = ends[0];
+    replayer->is_worker_new = true;
+    struct error *error = greet_worker(&replayer->setup, replayer->worker_fd);
+    if (error)
+        descriptor_release(&replayer->worker_fd);
+    return error;
 }
 
 struct error *replayer_open(struct replayer *replayer, const struct replay_setup *setup)
 {
     *replayer = (struct replayer){.setup = *setup, .helper = {-1, -1}, .worker_fd = -1};
-    AUTO_FREE char *path = NULL;
-    TRY(find_helper(&path));
+    AUTO_FREE char *path = helper_path();
+    if (access(path, X_OK) != 0)
+        return error_advise(
+            error_system(errno, "--simulate=fast needs the helper %s", path),
+            "It is built only where Zydis 4 is installed (libzydis-dev, or zydis-devel): install that and "
+            "run make again, or use --simulate");
     const char *libraries = getenv("LD_LIBRARY_PATH");
     AUTO_FREE char *library_path = libraries ? text_format("LD_LIBRARY_PATH=%s", libraries) : NULL;
     replayer->helper = child_fork();

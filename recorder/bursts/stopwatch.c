@@ -13,7 +13,7 @@
 #define RING_PAGES 2
 #define LOOK_INTERVAL_MS 10
 /* A thread that is not given a CPU, or that has blocked, is waited for this long. */
-#define MOST_WAIT_NS (500 * NS_PER_MS)
+#define MOST_WAIT_NS NS_PER_S
 #define CALIBRATION_LAPS 9
 #define CALIBRATION_HITS 17
 

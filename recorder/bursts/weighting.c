@@ -9,7 +9,9 @@
 /* What a breakpoint on data adds to each element of a string, and the part of a lap that this may be. */
 #define WATCHED_ELEMENT_NS 0.4
 #define MOST_WATCHED_STRING_SHARE 0.3
-#define GUESSED_STEPS_PER_NS 3
+/* An untimed burst gives no number, but reports need a guess at how much it leaves out. */
+#define GUESSED_STEP_NS 0.3
+#define GUESSED_LL_MISS_NS 20
 /* The most that a page fault and a system call are taken to cost. */
 #define MOST_FAULT_NS 5000
 #define MOST_CALL_NS 50000
@@ -75,7 +77,8 @@ struct weighing weighting_weigh(const struct replay_reply *reply, struct lap lap
     if (real_ns > 0) {
         weighing.scale = time_stood_for_ns(times, lap.faults, window->system_calls, real_ns) / real_ns;
     } else {
-        weighing.scale = (double)times.user_ns * GUESSED_STEPS_PER_NS / (double)window->steps;
+        weighing.scale = (double)times.user_ns / ((double)window->steps * GUESSED_STEP_NS +
+                                                  both(window, REPLAY_LL_READ_MISSES) * GUESSED_LL_MISS_NS);
         set_gaps(&weighing, REPLAY_READS,
                  reply->end == END_KERNEL ? BURST_GAP_TOO_SHORT : BURST_GAP_NOT_TIMED);
         if (reply->end != END_LENGTH ||

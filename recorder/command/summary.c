@@ -84,12 +84,16 @@ static char *next_command(const struct prec_job *job)
 {
     const struct session_options *options = &job->settings->recording.session;
     const char *path = job->recording.session.path;
-    const char *words[4] = {"prep"};
+    const char *words[5] = {"prep"};
     size_t count = 1;
-    if (job->settings->stacks || job->facts.stacks)
+    if (job->settings->wants_data) {
+        words[count++] = "--by";
+        words[count++] = "data";
+    } else if (job->settings->stacks || job->facts.stacks) {
         words[count++] = "--tree";
-    else if (job->facts.mode != RUN_SYSTEM)
+    } else if (job->facts.mode != RUN_SYSTEM) {
         words[count++] = "-l";
+    }
     AUTO_FREE char *operand =
         options->output || options->folder ? text_format("%s%s", *path == '-' ? "./" : "", path)
         : options->name ? text_format("session:%.*s", (int)(strlen(text_basename(path)) - strlen(".prec")),

@@ -6,7 +6,9 @@
 #include <sys/param.h>
 
 /* About 6 million instructions, which a real thread takes at least a third of a millisecond for. */
-#define MOST_STEPS 3500000
+#define USUAL_STEPS 3500000
+/* Code that repeats gets a longer burst. */
+#define MOST_STEPS 10000000
 /* Code that touches this many lines is slow enough to be timed well, and each line's page has to be copied.
  */
 #define MOST_NEW_LINES 250000
@@ -49,6 +51,8 @@ void cache_model_begin(struct cache_model *model, const struct replay_request *r
         model->new_lines = 0;
     model->candidate_count = model->piece_count = 0;
     model->piece_end = MODEL_PIECE_STEPS;
+    model->most_steps = USUAL_STEPS;
+    model->is_long_enough = false;
     model->on_data = model->on_code = NO_MARKER_YET;
     model->watched = (struct replay_marker){0};
     for (struct model_counter *counter = model->counters; counter < model->counters + REPLAY_COUNTERS;
@@ -71,8 +75,9 @@ static uint64_t next_random(struct cache_model *model)
 
 static struct replay_counts counts_so_far(const struct cache_model *model)
 {
-    struct replay_counts counts = {model->steps, model->instructions, model->string_elements,
-                                   model->system_calls, .cold_misses = model->cold_misses};
+    struct replay_counts counts = {
+        model->steps,        model->instructions,           model->string_elements,
+        model->system_calls, .new_lines = model->new_lines, .cold_misses = model->cold_misses};
     for (size_t index = 0; index < REPLAY_COUNTERS; index++)
         counts.of[index] = model->counters[index].due - model->counters[index].countdown;
     return counts;
@@ -239,6 +244,13 @@ static inline const uint64_t *add_block(struct cache_model *model, const struct 
     return words + (block->exit == BLOCK_RETURN);
 }
 
+/* The rest of a longer burst is of use only if first accesses still come, to mark it by. */
+static bool deserves_more(const struct cache_model *model)
+{
+    return model->new_lines > model->progress[model->piece_count * 3 / 4].new_lines &&
+           burst_window_is_repeating(model->progress, model->piece_count);
+}
+
 static void end_piece(struct cache_model *model)
 {
     if (model->on_data.marker.address)
@@ -248,23 +260,21 @@ static void end_piece(struct cache_model *model)
     model->on_data = model->on_code = NO_MARKER_YET;
     model->progress[model->piece_count++] = counts_so_far(model);
     model->piece_end = model->steps + MODEL_PIECE_STEPS;
-}
-
-static bool is_long_enough(const struct cache_model *model)
-{
-    return model->steps >= MOST_STEPS || model->new_lines >= MOST_NEW_LINES;
+    if (model->steps >= model->most_steps && deserves_more(model))
+        model->most_steps = MOST_STEPS;
+    model->is_long_enough = model->steps >= model->most_steps || model->new_lines >= MOST_NEW_LINES;
 }
 
 bool cache_model_add(struct cache_model *model, const uint64_t *words, size_t count)
 {
     const struct cache first_level = model->first_level;
-    for (const uint64_t *end = words + count; words < end && !is_long_enough(model);) {
+    for (const uint64_t *end = words + count; words < end && !model->is_long_enough;) {
         while (words < end && model->steps < model->piece_end)
             words = add_block(model, &first_level, words);
         if (model->steps >= model->piece_end)
             end_piece(model);
     }
-    return !is_long_enough(model);
+    return !model->is_long_enough;
 }
 
 /* A line of code may have become hot after a marker in it was offered. */
@@ -282,10 +292,8 @@ void cache_model_finish(struct cache_model *model, struct replay_reply *reply, s
 {
     end_piece(model);
     drop_hot_candidates(model);
-    const struct replay_counts whole = counts_so_far(model);
-    const struct replay_counts *half = &model->progress[(model->piece_count - 1) / 2];
-    const uint64_t first_step =
-        burst_window_choose(model->candidates, model->candidate_count, half, &whole, reply);
+    const uint64_t first_step = burst_window_choose(model->candidates, model->candidate_count,
+                                                    model->progress, model->piece_count, reply);
     reply->sample_count = 0;
     for (const struct model_counter *counter = model->counters; counter < model->counters + REPLAY_COUNTERS;
          counter++)

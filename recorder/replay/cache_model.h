@@ -12,7 +12,7 @@
 
 /* A burst is read in pieces, each of which offers at most one marker on data and one on code. */
 #define MODEL_PIECE_STEPS 4096
-#define MODEL_MOST_PIECES 1024
+#define MODEL_MOST_PIECES 2560
 #define MODEL_CODE_LINES 16384
 #define MODEL_TOUCHED_BITS (1 << 21)
 
@@ -50,7 +50,8 @@ struct cache_model {
     struct window_end candidates[2 * MODEL_MOST_PIECES];
     struct replay_counts progress[MODEL_MOST_PIECES]; /* at the end of each piece */
     uint32_t candidate_count, piece_count;
-    uint64_t piece_end; /* a step */
+    uint64_t piece_end, most_steps;
+    bool is_long_enough;
 };
 
 struct cache_model *cache_model_new(const struct replay_setup *setup);

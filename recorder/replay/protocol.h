@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define REPLAY_PROTOCOL 1
+#define REPLAY_PROTOCOL 2
 
 #define REPLAY_MOST_REGIONS 65536
 #define REPLAY_MOST_CALLS 40000
@@ -78,6 +78,7 @@ struct replay_counts {
     uint64_t string_elements; /* that rep movs and rep stos have written */
     uint64_t system_calls;    /* that were taken to succeed */
     uint64_t of[REPLAY_COUNTERS];
+    uint64_t new_lines;   /* that the burst touched for the first time */
     uint64_t cold_misses; /* those last-level misses that found a free way, so that the model was not warm */
 };
 

@@ -20,9 +20,13 @@ struct window_end {
     struct replay_counts counts; /* from the burst's start up to the marker */
 };
 
-/* Chooses among the candidates, and sets the reply's window, its markers and hits_within. If no
- * two will do, the window is the burst's second half and has no markers. Returns the step at which it begins.
- */
+/* Whether the code goes over the same large data again and again. After a pause, it takes several times over
+ * before the real caches hold that data again, so it needs a longer warming. progress has the counts at even
+ * distances, the last being the whole burst's. */
+bool burst_window_is_repeating(const struct replay_counts *progress, size_t progress_count);
+
+/* Chooses among the candidates, and sets the reply's window, its markers and hits_within. If no two will do,
+ * the window is the burst's second half and has no markers. Returns the step at which the window begins. */
 uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
-                             const struct replay_counts *half, const struct replay_counts *whole,
+                             const struct replay_counts *progress, size_t progress_count,
                              struct replay_reply *reply);

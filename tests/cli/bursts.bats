@@ -31,17 +31,17 @@ is_paused() { grep -q '^State:.t' "/proc/$1/status"; }
 is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 @test "the matrix example misses at its inner line, its last level gets no number, and --diff sees the fix" {
-    example -DN=768
+    example -DN=1000
     run -0 --separate-stderr prec "${FAST[@]}" --name before ./matmul
     equals "$output" "$(./matmul)"
     [[ $stderr =~ pauses?\ of\ .*\ at\ most.*no\ number\ for\ cache-misses.*--simulate\ counts ]]
     equals "$(query '.rows[0].text | ltrimstr("                ")' --lines session:before)" 'c[i][j] += a[i][k] * b[k][j];'
     between "$(query '.rows[0].percent[0]' --lines session:before)" 90 100
-    between "$(query '.events[0].weight / 228177643' session:before)" 0.4 2
+    between "$(query '.events[0].weight / 500000000' session:before)" 0.4 2
     contains "$(prep session:before 2>/dev/null)" 'D1 32 KiB, 8-way'
 
-    example -DN=768 -DROW_ORDER
-    prec "${FAST[@]}" --repeat 3 ./matmul
+    example -DN=1000 -DROW_ORDER
+    prec "${FAST[@]}" --repeat 2 ./matmul
     run -0 --separate-stderr prep --diff session:before session:current event:L1-dcache-misses
     [[ $output =~ less\ +mat_mul ]] || fail "$output"
 }
@@ -50,8 +50,8 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     workload misses
     (($(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_open is forbidden to ordinary users"
     as_user prec "${FAST[@]}" -g -e L1-dcache-misses sh -c './misses threads 25; true'
-    prep --format folded >folded
-    under() { awk -v name=";callers;$1;sweep " 'index($0, name) { sum += $NF } END { print sum + 0 }' folded; }
+    prep --format folded >stacks
+    under() { awk -v name=";callers;$1;sweep " 'index($0, name) { sum += $NF } END { print sum + 0 }' stacks; }
     between "$(under thrice) / ($(under thrice) + $(under once))" 0.65 0.85
     equals "$(query '[.rows[] | select(.percent[0] > 10)] | length' --by thread)" 2
     equals "$(query .quality.cut_stacks -l)" 0
@@ -93,16 +93,16 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 @test "prec killed during a pause leaves the program running and no helper" {
     workload misses
-    start prec "${FAST[@]}" ./misses callers 60 >out
-    recorder=$!
-    eventually worker_of "$recorder"
-    eventually children_of "$recorder" misses
-    program=$(children_of "$recorder" misses) worker=$(worker_of "$recorder")
+    start prec "${FAST[@]}" ./misses callers 30 >out
+    tool=$!
+    eventually worker_of "$tool"
+    eventually children_of "$tool" misses
+    program=$(children_of "$tool" misses) worker=$(worker_of "$tool")
     eventually is_paused "$program"
-    kill -KILL "$recorder"
+    kill -KILL "$tool"
     eventually is_gone "$worker"
     eventually is_gone "$program"
-    equals "$(cat out)" "$(./misses callers 60)"
+    equals "$(cat out)" "$(./misses callers 30)"
 }
 
 @test "many kinds of system call, under random signals and with prec killed at random, give the same results" {

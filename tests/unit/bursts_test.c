@@ -116,7 +116,7 @@ static double govern(uint64_t work_ns, size_t thread_count, uint64_t *bursts)
 TEST(the_governor_bounds_the_slowdown_shares_the_bursts_and_thins_them_in_a_long_run)
 {
     uint64_t bursts[4] = {0};
-    assert_float_equal(govern(10 * NS_PER_S, 4, bursts), 2.2, 0.1);
+    assert_float_equal(govern(10 * NS_PER_S, 4, bursts), 1.95, 0.06);
     for (size_t thread = 1; thread < 4; thread++)
         assert_in_range(bursts[thread], bursts[0] * 3 / 4, bursts[0] * 4 / 3);
     assert_float_equal(govern(3600 * NS_PER_S, 1, bursts), 1.1, 0.05);
@@ -130,11 +130,12 @@ static void check_stack(uint32_t call, const struct replay_call *calls, const ui
     const struct unwound_stack stack =
         delivery_join_stack(&(struct replay_sample){.ip = 0x10, .call = call}, calls,
                             &(struct unwound_stack){at_stop, 4, STACK_WHOLE}, frames);
-    for (size_t i = 0; i < stack.count; i++) {
+    size_t i = 0;
+    for (; expected[i]; i++) {
         assert_int_equal(frames[i].address, expected[i]);
         assert_int_equal(frames[i].is_return, i > 0);
     }
-    assert_int_equal(expected[stack.count], 0);
+    assert_int_equal(stack.count, i);
     assert_int_equal(stack.end, end);
 }
 

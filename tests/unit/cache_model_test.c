@@ -162,6 +162,15 @@ TEST(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte)
     assert_int_equal(reply.window.of[REPLAY_READS], 50000 * reply.hits_within);
 }
 
+TEST(code_that_repeats_gets_a_longer_warming_and_a_longer_burst)
+{
+    for (uint64_t turn = 0; turn < 200; turn++)
+        sweep(READS, 50000 + turn);
+    assert_in_range(finish().steps, 10000000, 10010000);
+    assert_in_range(reply.window.steps, 3300000, 3500000);
+    assert_int_equal(reply.to.hits, 1);
+}
+
 static void sweep_masked_between(uint64_t branch)
 {
     begin(1);
@@ -187,11 +196,10 @@ TEST(a_window_with_strings_ends_at_code)
     struct window_end ends[] = {{{0x10, 1}, {.steps = 400000}},
                                 {{0x20, 3, .is_code = true}, {.steps = 900000}},
                                 {{0x30, 1}, {.steps = 1000000}}};
-    burst_window_choose(ends, COUNT_OF(ends), &ends[0].counts, &ends[2].counts, &reply);
+    burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply);
     assert_int_equal(reply.to.address, 0x30);
     ends[2].counts.string_elements = 1000000;
-    assert_int_equal(burst_window_choose(ends, COUNT_OF(ends), &ends[0].counts, &ends[2].counts, &reply),
-                     400000);
+    assert_int_equal(burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply), 400000);
     assert_int_equal(reply.to.address, 0x20);
     assert_int_equal(reply.window.steps, 500000);
 }
@@ -247,6 +255,7 @@ int main(void)
         WITH_MODEL(the_window_runs_between_two_first_accesses_and_holds_all_samples),
         WITH_MODEL(samples_do_not_fall_in_step_with_a_loop),
         WITH_MODEL(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte),
+        WITH_MODEL(code_that_repeats_gets_a_longer_warming_and_a_longer_burst),
         WITH_MODEL(a_marker_on_code_is_never_in_a_hot_line),
         WITH_MODEL(a_window_with_strings_ends_at_code),
         WITH_MODEL(calls_are_followed_through_returns_and_longjmp),

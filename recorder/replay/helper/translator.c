@@ -256,7 +256,9 @@ static void emit_indirect_jump(struct translator *translator, const struct draft
 
 static void add_exit(struct translator *translator, uint8_t *distance, uint64_t target)
 {
-    translator->exits[translator->exit_count++] = (struct exit){target, distance};
+    struct exit *exit = &translator->exits[translator->exit_count++];
+    exit->target = target;
+    exit->distance = distance;
 }
 
 /* The next jump is taken only where the instruction with this short distance would have jumped. */
