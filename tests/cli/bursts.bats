@@ -20,11 +20,12 @@ setup() {
 # children_of PID NAME
 children_of() { pgrep -P "$1" -x "$2"; }
 
-# worker_of PID: the replay helper's worker under this prec, once it is confined.
-worker_of() {
-    local helper worker
-    helper=$(children_of "$1" replay) && worker=$(children_of "$helper" replay) &&
-        grep -q '^Seccomp:.2' "/proc/$worker/status" && echo "$worker"
+# find_worker PID [EARLIER]: sets $worker to the replay helper's worker under this prec, once it is confined and is
+# not that earlier one, and $worker_status to what /proc says of it.
+find_worker() {
+    local helper
+    helper=$(children_of "$1" replay) && worker=$(children_of "$helper" replay) && [[ $worker != "${2:-}" ]] &&
+        worker_status=$(cat "/proc/$worker/status") && grep -q '^Seccomp:.2' <<<"$worker_status"
 }
 
 is_paused() { grep -q '^State:.t' "/proc/$1/status"; }
@@ -78,13 +79,11 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     workload misses
     start ./misses callers 1000000
     begin_recording "${FAST[@]}" -p $!
-    eventually worker_of "$RECORDER"
-    first=$(worker_of "$RECORDER")
-    grep -q '^CapPrm:.0*$' "/proc/$first/status"
-    run -1 grep -q '^Uid:.0' "/proc/$first/status"
-    kill -KILL "$first"
-    is_replaced() { [[ $(worker_of "$RECORDER") =~ ^[0-9]+$ && $(worker_of "$RECORDER") != "$first" ]]; }
-    eventually is_replaced
+    eventually find_worker "$RECORDER"
+    grep -q '^CapPrm:.0*$' <<<"$worker_status"
+    run -1 grep -q '^Uid:.0' <<<"$worker_status"
+    kill -KILL "$worker"
+    eventually find_worker "$RECORDER" "$worker"
     has_number() { between "$(share sweep)" 90 100 2>/dev/null; }
     eventually has_number
     end_recording
@@ -95,9 +94,9 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     workload misses
     start prec "${FAST[@]}" ./misses callers 30 >out
     tool=$!
-    eventually worker_of "$tool"
     eventually children_of "$tool" misses
-    program=$(children_of "$tool" misses) worker=$(worker_of "$tool")
+    program=$(children_of "$tool" misses)
+    eventually find_worker "$tool"
     eventually is_paused "$program"
     kill -KILL "$tool"
     eventually is_gone "$worker"
