@@ -1,3 +1,3 @@
 # What symbols/ inflates debug sections and MiniDebugInfo with, and dlopen for libdebuginfod.
 
-LIBRARIES += -ldeflate -lzstd -llzma -ldl
+LIBRARIES += -ldeflate -lisal -lzstd -llzma -ldl

@@ -1,40 +1,30 @@
 #include "symbols/inflater.h"
 
-#include "symbols/deflate.h"
-
-#include <endian.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
 #define INPUT_BYTES ((size_t)(128 * KIB))
-/* A restart point takes about 55 KiB. */
+/* A restart point takes about 85 KiB. */
 #define STEPS_PER_RESTART 32
-#define ZLIB_HEADER_BYTES 2
-#define ZLIB_TRAILER_BYTES 4
 
 /* All that stepping through zlib data depends on. */
-struct zlib_state {
-    struct deflate decoder;
-    uint64_t input_bit; /* from the start of the section's compressed bytes */
-    uint32_t checksum;  /* of the steps so far */
-    size_t window_size; /* how much of the output is from before the next step */
-    size_t output_size; /* the last match may have gone on into the next step */
-    uint8_t output[DEFLATE_WINDOW_BYTES + DEFLATE_OUTPUT_SLACK_BYTES];
+struct restart {
+    struct inflate_state zlib;
+    uint64_t input_offset;
 };
 
 struct inflater {
     struct packed_section packed;
     size_t next_step;
     uint64_t input_offset; /* of input, in the section's compressed bytes */
-    size_t input_size;
-    uint8_t input[INPUT_BYTES + DEFLATE_INPUT_SLACK_BYTES];
-    uint8_t output[DEFLATE_WINDOW_BYTES + INFLATER_STEP_BYTES + DEFLATE_OUTPUT_SLACK_BYTES];
+    size_t input_size, input_at;
+    uint8_t input[INPUT_BYTES];
+    uint8_t output[INFLATER_STEP_BYTES];
 
     ZSTD_DStream *zstd;
-    size_t zstd_input_at;
-
-    struct zlib_state zlib;
-    VECTOR(struct zlib_state *) restarts;
+    struct inflate_state zlib;
+    VECTOR(struct restart *) restarts;
 };
 
 bool inflate_whole(const struct packed_section *packed, uint8_t *bytes)
@@ -56,7 +46,8 @@ struct inflater *inflater_new(const struct packed_section *packed)
 {
     struct inflater *inflater = memory_new(1, sizeof *inflater);
     inflater->packed = *packed;
-    inflater->zlib.checksum = 1;
+    isal_inflate_init(&inflater->zlib);
+    inflater->zlib.crc_flag = ISAL_ZLIB;
     if (packed->is_zstd && !(inflater->zstd = ZSTD_createDStream()))
         memory_exhausted();
     return inflater;
@@ -80,106 +71,78 @@ size_t inflater_seek(struct inflater *inflater, size_t step)
         index = inflater->restarts.count ? inflater->restarts.count - 1 : 0;
     if (inflater->next_step <= step && inflater->next_step >= index * STEPS_PER_RESTART)
         return inflater->next_step;
-    if (inflater->zstd)
+    if (inflater->zstd) {
         ZSTD_DCtx_reset(inflater->zstd, ZSTD_reset_session_only);
-    else
-        inflater->zlib = *inflater->restarts.items[index];
-    inflater->input_offset = inflater->input_size = inflater->zstd_input_at = 0;
+        inflater->input_offset = 0;
+    } else {
+        inflater->zlib = inflater->restarts.items[index]->zlib;
+        inflater->input_offset = inflater->restarts.items[index]->input_offset;
+    }
+    inflater->input_size = inflater->input_at = 0;
     return inflater->next_step = index * STEPS_PER_RESTART;
 }
 
-/* Fills the input from that offset on, and its slack too, with zeros after the end. */
-static bool fetch(struct inflater *inflater, uint64_t offset)
+/* Reads more input once all of it is used. At the section's end it stays empty. */
+static bool refill(struct inflater *inflater)
 {
     const struct packed_section *packed = &inflater->packed;
-    if (offset >= packed->size)
-        return false;
-    const uint64_t left = packed->size - offset;
-    const size_t size = left < sizeof inflater->input ? (size_t)left : sizeof inflater->input;
-    memset(inflater->input + size, 0, sizeof inflater->input - size);
-    inflater->input_offset = offset;
-    inflater->input_size = size < INPUT_BYTES ? size : INPUT_BYTES;
-    return elf_file_read(packed->file, inflater->input, size, packed->offset + offset);
+    if (inflater->input_at < inflater->input_size)
+        return true;
+    inflater->input_offset += inflater->input_size;
+    const uint64_t left = packed->size - inflater->input_offset;
+    inflater->input_size = left < INPUT_BYTES ? (size_t)left : INPUT_BYTES;
+    inflater->input_at = 0;
+    return !left || elf_file_read(packed->file, inflater->input, inflater->input_size,
+                                  packed->offset + inflater->input_offset);
 }
 
-static const uint8_t *step_zstd(struct inflater *inflater, size_t size)
+static bool step_zstd(struct inflater *inflater, size_t size)
 {
     ZSTD_outBuffer output = {inflater->output, size, 0};
     while (output.pos < output.size) {
-        const uint64_t offset = inflater->input_offset + inflater->input_size;
-        if (inflater->zstd_input_at == inflater->input_size && offset < inflater->packed.size) {
-            inflater->zstd_input_at = 0;
-            if (!fetch(inflater, offset))
-                return NULL;
-        }
-        ZSTD_inBuffer input = {inflater->input, inflater->input_size, inflater->zstd_input_at};
+        if (!refill(inflater))
+            return false;
+        ZSTD_inBuffer input = {inflater->input, inflater->input_size, inflater->input_at};
         const size_t before = input.pos + output.pos;
         if (ZSTD_isError(ZSTD_decompressStream(inflater->zstd, &output, &input)) ||
             input.pos + output.pos == before)
-            return NULL;
-        inflater->zstd_input_at = input.pos;
-    }
-    return inflater->output;
-}
-
-/* RFC 1950: the method is deflate, there is no preset dictionary, and the check bits hold. */
-static bool skip_zlib_header(struct inflater *inflater)
-{
-    const uint8_t *header = inflater->input;
-    inflater->zlib.input_bit = UINT64_C(8) * ZLIB_HEADER_BYTES;
-    return fetch(inflater, 0) && (header[0] & 15) == 8 && !(header[1] & 32) &&
-           (header[0] << 8 | header[1]) % 31 == 0;
-}
-
-/* Goes on until the output has that size, or the stream ends. */
-static bool decode_zlib(struct inflater *inflater, size_t output_size)
-{
-    struct zlib_state *zlib = &inflater->zlib;
-    while (zlib->output_size < output_size && zlib->decoder.state != DEFLATE_AT_END) {
-        if (zlib->input_bit / 8 - inflater->input_offset >= inflater->input_size &&
-            !fetch(inflater, zlib->input_bit / 8))
             return false;
-        struct deflate_buffers buffers = {
-            inflater->input,      (size_t)(zlib->input_bit - 8 * inflater->input_offset),
-            inflater->input_size, inflater->output,
-            zlib->output_size,    output_size};
-        if (!deflate_decode(&zlib->decoder, &buffers))
-            return false;
-        zlib->input_bit = 8 * inflater->input_offset + buffers.input_bit;
-        zlib->output_size = buffers.output_at;
+        inflater->input_at = input.pos;
     }
-    return zlib->input_bit <= 8 * inflater->packed.size;
+    return true;
 }
 
-/* The stream must end with the output at that size, and be followed by its checksum. */
-static bool check_zlib_end(struct inflater *inflater, size_t output_size)
+/* False if the data is damaged, or if the decoder can get no further. */
+static bool advance_zlib(struct inflater *inflater)
 {
-    const struct zlib_state *zlib = &inflater->zlib;
-    uint32_t checksum;
-    if (!decode_zlib(inflater, output_size + 1) || zlib->output_size != output_size ||
-        !fetch(inflater, (zlib->input_bit + 7) / 8) || inflater->input_size < ZLIB_TRAILER_BYTES)
+    struct inflate_state *zlib = &inflater->zlib;
+    if (zlib->block_state == ISAL_BLOCK_FINISH || !refill(inflater))
         return false;
-    memcpy(&checksum, inflater->input, sizeof checksum);
-    return be32toh(checksum) == zlib->checksum;
+    zlib->next_in = inflater->input + inflater->input_at;
+    zlib->avail_in = (uint32_t)(inflater->input_size - inflater->input_at);
+    const uint32_t room_before = zlib->avail_in + zlib->avail_out;
+    const int result = isal_inflate(zlib);
+    inflater->input_at = inflater->input_size - zlib->avail_in;
+    return result == ISAL_DECOMP_OK &&
+           (zlib->avail_in + zlib->avail_out < room_before || zlib->block_state == ISAL_BLOCK_FINISH);
 }
 
-static const uint8_t *step_zlib(struct inflater *inflater, size_t step, size_t size, bool is_last)
+static bool step_zlib(struct inflater *inflater, size_t step, size_t size, bool is_last)
 {
-    struct zlib_state *zlib = &inflater->zlib;
-    if (step == inflater->restarts.count * STEPS_PER_RESTART)
-        vector_push(&inflater->restarts, memory_copy(zlib, sizeof *zlib));
-    memcpy(inflater->output, zlib->output, zlib->output_size);
-    const uint8_t *bytes = inflater->output + zlib->window_size;
-    const size_t end = zlib->window_size + size;
-    if ((!step && !skip_zlib_header(inflater)) || !decode_zlib(inflater, end) || zlib->output_size < end)
-        return NULL;
-    zlib->checksum = libdeflate_adler32(zlib->checksum, bytes, size);
-    if (is_last)
-        return check_zlib_end(inflater, end) ? bytes : NULL;
-    zlib->window_size = DEFLATE_WINDOW_BYTES;
-    zlib->output_size -= end - DEFLATE_WINDOW_BYTES;
-    memcpy(zlib->output, inflater->output + end - DEFLATE_WINDOW_BYTES, zlib->output_size);
-    return bytes;
+    struct inflate_state *zlib = &inflater->zlib;
+    if (step == inflater->restarts.count * STEPS_PER_RESTART) {
+        struct restart *restart = memory_new(1, sizeof *restart);
+        restart->zlib = *zlib;
+        restart->input_offset = inflater->input_offset + inflater->input_at;
+        vector_push(&inflater->restarts, restart);
+    }
+    zlib->next_out = inflater->output;
+    zlib->avail_out = (uint32_t)size;
+    /* After the last step the stream must end, which is when its checksum is verified. */
+    while (zlib->avail_out || (is_last && zlib->block_state != ISAL_BLOCK_FINISH))
+        if (!advance_zlib(inflater))
+            return false;
+    return true;
 }
 
 const uint8_t *inflater_step(struct inflater *inflater)
@@ -187,5 +150,7 @@ const uint8_t *inflater_step(struct inflater *inflater)
     const size_t step = inflater->next_step++;
     const uint64_t left = inflater->packed.inflated_size - (uint64_t)step * INFLATER_STEP_BYTES;
     const size_t size = (size_t)(left < INFLATER_STEP_BYTES ? left : INFLATER_STEP_BYTES);
-    return inflater->zstd ? step_zstd(inflater, size) : step_zlib(inflater, step, size, size == left);
+    const bool is_inflated =
+        inflater->zstd ? step_zstd(inflater, size) : step_zlib(inflater, step, size, size == left);
+    return is_inflated ? inflater->output : NULL;
 }
