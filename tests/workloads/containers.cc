@@ -20,8 +20,8 @@ int main()
 {
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     const size_t page = static_cast<size_t>(getpagesize());
-    std::vector<char> vector(400 * page, 1);              // VECTOR
-    auto array = std::make_unique<char[]>(300 * page);    // UNIQUE
+    std::vector<char> vector(400 * page, 1);           // VECTOR
+    auto array = std::make_unique<char[]>(300 * page); // UNIQUE
     std::list<Node> list;
     for (size_t i = 0; i < page; i++)
         list.emplace_back(); // LIST
