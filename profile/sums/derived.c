@@ -54,7 +54,8 @@ void derived_find(const struct profile *profile, derived_columns *columns)
                                      !event_has_number(&profile->events.items[numerator]) ||
                                          !event_has_number(&profile->events.items[denominator]),
                                      *profile->events.items[numerator].record.cpus ||
-                                         *profile->events.items[denominator].record.cpus});
+                                         *profile->events.items[denominator].record.cpus,
+                                     profile_is_modelled(profile)});
     }
 }
 
@@ -65,5 +66,9 @@ double derived_value(const struct derived_column *column, const struct amount *a
         return NAN;
     const uint64_t numerator = above->weight - (column->is_of_some_cpus ? above->unpaired : 0);
     const uint64_t denominator = below->weight - (column->is_of_some_cpus ? below->unpaired : 0);
-    return denominator ? column->factor * (double)numerator / (double)denominator : NAN;
+    if (!denominator)
+        return NAN;
+    return column->is_at_most_whole && numerator > denominator
+               ? column->factor
+               : column->factor * (double)numerator / (double)denominator;
 }

@@ -8,8 +8,10 @@ struct derived_column {
     const char *key;                 /* for JSON and CSV */
     uint32_t numerator, denominator; /* events */
     double factor;
-    bool lacks_number;    /* one of the two events has none */
-    bool is_of_some_cpus; /* not every CPU has both events, and the others are left out of the ratio */
+    bool lacks_number;     /* one of the two events has none */
+    bool is_of_some_cpus;  /* not every CPU has both events, and the others are left out of the ratio */
+    bool is_at_most_whole; /* an estimated miss rate, which only the error of its two parts could take past
+                              100% */
 };
 typedef VECTOR(struct derived_column) derived_columns;
 

@@ -116,6 +116,12 @@ END
     contains "$(pannotate 2>/dev/null)" ' 18600 75.0000 +-0.00 :2'
 }
 
+@test "an estimated miss rate is never above 100%" {
+    printf '%s\n' 'event loads modelled generic=L1-dcache-loads' 'event misses modelled generic=L1-dcache-load-misses' \
+        'burst 10' 'use 0' 'sample 100 all' 'sample 200 half' 'use 1' 'sample 104 all' 'sample 100 half' | made
+    equals "$(prep -l --format json 2>/dev/null | jq -c '[.rows[].l1_load_miss_percent]')" '[50,100]'
+}
+
 @test "a few bursts are warned of" {
     printf '%s\n' 'event L1 modelled' 'burst 10' 'sample 5 f' | made
     equals "$(query '.rows[0] | [.low[0], .high[0], .weight_high[0]]' -l)" '[0,100,null]'
