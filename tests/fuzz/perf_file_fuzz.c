@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "recorder/import/event_table.h"
-#include "recorder/import/memory_access.h"
 #include "recorder/import/provenance.h"
 #include "recorder/import/rounds.h"
+#include "recorder/perf/memory_access.h"
 
 #include <sys/mman.h>
 
