@@ -21,7 +21,7 @@ static struct error *choose_events(struct count_settings *settings)
         return valgrind_check();
     }
     if (job->method == METHOD_MODELLED) {
-        TRY(burst_plan_make(&job->plan, &settings->specs, &job->caches));
+        TRY(burst_plan_make(&job->plan, USE_COUNTING, &settings->specs, &job->caches));
         selection_add_simulated(&job->plan.selection, SOURCE_BURSTS, &job->events);
         job->simulation = burst_plan_text(&job->plan);
         return burst_source_check(&job->plan);

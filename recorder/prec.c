@@ -58,7 +58,7 @@ static struct error *prepare_simulation(const struct prec_settings *settings,
 static struct error *prepare_bursts(struct prec_job *job, struct interner *texts)
 {
     const struct prec_settings *settings = job->settings;
-    TRY(burst_plan_make(&job->plan, &settings->specs, &settings->caches));
+    TRY(burst_plan_make(&job->plan, USE_SAMPLING, &settings->specs, &settings->caches));
     TRY(burst_source_check(&job->plan));
     AUTO_FREE char *simulation = burst_plan_text(&job->plan);
     job->facts.simulation = interner_keep(texts, simulation);

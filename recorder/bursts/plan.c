@@ -6,7 +6,8 @@
 
 #define MOST_CACHE_FOLDERS 8
 
-/* Reports sort by the first. */
+/* Reports sort by the first, and a recording has only this many, so that its tables fit a screen. */
+#define RECORDED_BY_DEFAULT 4
 static const char *const default_events[] = {
     "L1-dcache-misses",      "cache-misses",           "L1-dcache-loads", "L1-dcache-stores",
     "L1-dcache-load-misses", "L1-dcache-store-misses", "LLC-load-misses", "LLC-store-misses",
@@ -63,12 +64,14 @@ static struct caches read_caches(void)
     return caches;
 }
 
-struct error *burst_plan_make(struct burst_plan *plan, const event_specs *specs, const struct caches *caches)
+struct error *burst_plan_make(struct burst_plan *plan, enum event_use use, const event_specs *specs,
+                              const struct caches *caches)
 {
     struct simulated_selection *selection = &plan->selection;
     TRY(simulated_select(specs, selection));
+    const size_t default_count = use == USE_SAMPLING ? RECORDED_BY_DEFAULT : COUNT_OF(default_events);
     if (!specs->count)
-        for (selection->count = 0; selection->count < COUNT_OF(default_events); selection->count++)
+        for (selection->count = 0; selection->count < default_count; selection->count++)
             selection->events[selection->count] = simulated_event_find(default_events[selection->count]);
     for (size_t index = 0; index < selection->count; index++) {
         plan->counters[index] = counters_of(selection->events[index]);

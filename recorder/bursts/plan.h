@@ -11,9 +11,10 @@ struct burst_plan {
     struct caches caches;                     /* D1 and LL are set */
 };
 
-/* Without specs it has all the events that bursts can give. A cache that is not set is this machine's. */
-MUST_CHECK struct error *burst_plan_make(struct burst_plan *plan, const event_specs *specs,
-                                         const struct caches *caches);
+/* Without specs, a recording has reads, writes and the misses of each level; a count also has those misses by
+ * read and write. A cache that is not set is this machine's. */
+MUST_CHECK struct error *burst_plan_make(struct burst_plan *plan, enum event_use use,
+                                         const event_specs *specs, const struct caches *caches);
 
 struct replay_setup burst_plan_setup(const struct burst_plan *plan, bool wants_calls);
 

@@ -141,6 +141,7 @@ void survey_check(FILE *out)
                   "--simulate counts instructions, cache misses and branches");
     struct burst_plan plan;
     print_outcome(out, "fast simulation",
-                  burst_plan_make(&plan, &(event_specs){0}, &(struct caches){0}) ?: burst_source_check(&plan),
+                  burst_plan_make(&plan, USE_SAMPLING, &(event_specs){0}, &(struct caches){0})
+                      ?: burst_source_check(&plan),
                   "--simulate=fast estimates data cache misses");
 }

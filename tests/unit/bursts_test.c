@@ -157,7 +157,8 @@ TEST(a_stack_joins_the_bursts_calls_to_what_is_left_of_the_stops)
 TEST(totals_leave_out_what_is_withheld_and_say_so)
 {
     struct burst_plan plan;
-    expect_success(burst_plan_make(&plan, &(event_specs){0}, &(struct caches){0}));
+    expect_success(burst_plan_make(&plan, USE_SAMPLING, &(event_specs){0}, &(struct caches){0}));
+    assert_int_equal(plan.selection.count, 4);
     static struct burst_totals totals;
     struct replay_reply reply = usual_reply();
     for (int burst = 0; burst < 4; burst++) {
