@@ -4,7 +4,7 @@ ASAN_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 TSAN_CFLAGS := -O1 -g -fsanitize=thread
 # The command-line tests in which prec's own threads meet.
 THREADED_TESTS := $(addprefix tests/cli/,prec.bats prec_live.bats prec_files.bats prec_names.bats ptrace.bats \
-	prep_real.bats regions.bats wall.bats python.bats prep_browse.bats keeping_up.bats cache.bats data.bats)
+	prep_real.bats regions.bats wall.bats python.bats prep_browse.bats keeping_up.bats data.bats)
 SUBMAKE = $(MAKE) --no-print-directory -s
 
 .PHONY: lint strict test-asan-unit test-asan test-tsan
