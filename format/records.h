@@ -260,6 +260,11 @@ struct data_access {
     enum memory_level level;
 };
 
+/* What the tools that take bursts and those that report them both say of the figures. */
+#define BURST_COUNTS_CAVEAT                                                                                  \
+    "trust the shares more than the counts, which can be as little as half of the truth. Their intervals "   \
+    "cover only the spread between bursts"
+
 /* Why a burst gives no number for an event. */
 enum burst_gap {
     BURST_GAP_NONE = 0,

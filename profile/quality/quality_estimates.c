@@ -77,6 +77,8 @@ void quality_check_estimates(struct quality *quality, const struct profile *prof
     vector_each(event, &profile->events)
         if (event_has_number(event) && event->coverage.bursts > most_bursts)
             most_bursts = event->coverage.bursts;
+    if (most_bursts)
+        quality_add(&quality->notices, "%s", BURST_COUNTS_CAVEAT);
     if (most_bursts && most_bursts < ENOUGH_BURSTS)
         quality_add(&quality->warnings,
                     "the estimates rest on only %" PRIu64

@@ -122,5 +122,6 @@ void burst_totals_explain(const struct burst_totals *totals, const struct burst_
                             quantity_grouped(totals->pauses.count).text, text_plural(totals->pauses.count),
                             quantity_time(totals->pauses.sum_ns / totals->pauses.count).text,
                             quantity_time(totals->pauses.longest_ns).text));
+    vector_push(notices, text_copy(BURST_COUNTS_CAVEAT));
     explain_gaps(totals, plan, notices);
 }

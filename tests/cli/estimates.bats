@@ -49,7 +49,8 @@ estimate %        +-     total %  symbol name
 0              0         100.000  main
 END
     equals "$(query '.events[0] | [.simulated, .estimated, .weight, .bursts, .covered_percent]')" '[true,true,24800,62,100]'
-    equals "$(<stderr)" ''
+    equals "$(wc -l <stderr)" 1
+    contains "$(<stderr)" 'trust the shares more than the counts'
 }
 
 @test "bursts that differ widen the interval, which is the same in every view" {
