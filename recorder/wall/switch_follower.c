@@ -6,9 +6,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-/* Reading may use 1/25 of a CPU. What it does not use is saved up to a limit, for when many threads block
+/* Reading may use 1/33 of a CPU. What it does not use is saved up to a limit, for when many threads block
  * at once. */
-#define READING_SHARE_DIVISOR 25
+#define READING_SHARE_DIVISOR 33
 #define MOST_SAVED_NS ((int64_t)(40 * NS_PER_MS))
 /* A wait younger than this is read only while half of the savings are left. */
 #define YOUNG_WAIT_NS (3 * NS_PER_MS)
