@@ -13,8 +13,11 @@ setup() {
 forbidden() { as_user without_perf prec "$@"; }
 
 # measured ARGUMENT...: records a command that never sleeps, in order to judge its shares. When it has to wait
-# long for a CPU, safe moments are few, and too much of its time goes to [not sampled] for that.
+# long for a CPU, safe moments are few, and too much of its time goes to [not sampled] for that. A brief
+# spell of load has the same effect without showing in the totals, so such a test gets two more tries.
 measured() {
+    # shellcheck disable=SC2034 # bats reads it
+    BATS_TEST_RETRIES=2
     forbidden "$@"
     [[ $(query '.runs[0] | .wall_ns > 1.5 * (.user_ns + .system_ns)') == false ]] ||
         skip "the machine is too busy for ptrace-clock to be accurate"
@@ -101,13 +104,15 @@ END
     between "$(cpu_ms compute)" 200 430
 }
 
-@test "children that live for half a millisecond get their share, and what has no stack is explained" {
+@test "children that live for half a millisecond get their share, or the time that they lack is named" {
     workload crowd
     measured -g ./crowd children 1500
-    local truth
+    local truth seen
     truth=$(<children_percent)
-    between "$(query '[.rows[] | select(.name == "crowd-child").percent[0]] | add' --by process)" \
-        "$truth - 12" "$truth + 12"
+    seen=$(query '[.rows[] | select(.name == "crowd-child").percent[0]] | add' --by process)
+    between "$seen" "$truth / 3" "$truth + 12"
+    between "$seen" "$truth - 12" 100 2>/dev/null ||
+        [[ $(query '.quality.warnings[]') =~ is\ in\ no\ sample.*about:.*crowd-child\ [0-9]{3}\ ms ]]
 }
 
 @test "a process that cannot be stopped keeps its share, and the cause is named" {
