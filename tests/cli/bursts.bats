@@ -12,7 +12,7 @@ FAST=(--simulate=fast '--cache=D1=32K,8,64' '--cache=LL=8M,16,64')
 setup() {
     common_setup
     [[ $BATS_TEST_DESCRIPTION != *refused* ]] || return 0
-    [[ -x $PREC_BUILD/libexec/prec/replay ]] || skip "the replay helper needs x86-64 and Zydis 4"
+    needs_bursts
     needs_ptrace
     needs_perf
 }

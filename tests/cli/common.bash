@@ -83,6 +83,13 @@ needs() {
     done
 }
 
+# A spell of load can leave a short workload with too few bursts, so such a test gets two more tries.
+needs_bursts() {
+    [[ -x $PREC_BUILD/libexec/prec/replay ]] || skip "the replay helper needs x86-64 and Zydis 4"
+    # shellcheck disable=SC2034 # bats reads it
+    BATS_TEST_RETRIES=2
+}
+
 needs_symbolizer() {
     needs llvm-symbolizer
     llvm-symbolizer --output-style=JSON </dev/null 2>/dev/null || skip "llvm-symbolizer is too old to write JSON"

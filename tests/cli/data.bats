@@ -149,7 +149,7 @@ warnings() { query '.quality.warnings[]' --by data; }
 }
 
 @test "estimated misses fall on a global and on a heap block as the program spreads them" {
-    [[ $(uname -m) == x86_64 ]] || skip "bursts need x86-64"
+    needs_bursts
     gcc -O2 -g -o chaser "$ROOT/tests/compatibility/v1.1/chaser.c"
     prec --data --simulate=fast -e L1-dcache-misses ./chaser 10000
     [[ $(query '.events[0].weight') != null ]] || skip "no burst could be timed here"

@@ -98,8 +98,20 @@ big_little() {
 
 @test "on every Intel and AMD model that libpfm4 has, a name that states a cache level gets that level or nothing" {
     local generic='type 3, config 0x10000' none='no encoding on this machine' model checked=0
-    # Older releases of libpfm4 lack the newest models, and then do not start.
-    gcc -x c -o knows_model - -lpfm <<<'int pfm_initialize(void); int main(void) { return pfm_initialize() != 0; }'
+    # Older releases of libpfm4 lack the newest models, and then have no events at all.
+    gcc -x c -o knows_model - -lpfm <<'END'
+#include <perfmon/pfmlib.h>
+int main(void)
+{
+    pfm_initialize();
+    for (int id = 0; id < PFM_PMU_MAX; id++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+        if (pfm_get_pmu_info(id, &pmu) == PFM_SUCCESS && pmu.is_present)
+            return 0;
+    }
+    return 1;
+}
+END
     levels() {
         local level1=$1 level2=$2 name
         for model in "${@:3}"; do

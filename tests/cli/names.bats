@@ -89,6 +89,8 @@ load names
             expect_names
             # llvm-dwp 14 does not finish on gcc's DWARF 5.
             [[ $compiler$version != gcc5 ]] || continue
+            # llvm-dwp 11 does not read DWARF 5 at all.
+            [[ $version == 4 || $(llvm-dwp --version) != *'version 11.'* ]] || continue
             llvm-dwp -o program.dwp main.dwo far.dwo
             rm ./*.dwo
             expect_chain program near main.c
