@@ -33,7 +33,8 @@ measured() {
     contains "$stderr" PERFMON
     equals "$(query '.events[0].name')" ptrace-clock
     between "$(share mat_mul)" 90 100
-    contains "$(pannotate --source --format json | jq -r '.rows | sort_by(-.weight[0])[:2][].text')" 'c[i][j] +='
+    # With some compilers, the samples land on the inner loop's own step.
+    pannotate --source --format json | jq -r '.rows | max_by(.weight[0]).text' | grep -F -e 'c[i][j] +=' -e 'for (int k = 0;'
 }
 
 @test "it is used where the call is missing too, and is listed by --check" {
