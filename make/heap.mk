@@ -16,6 +16,7 @@ $(HEAP_OBJECTS): $(BUILD)/obj/%.o: %.c
 $(BUILD)/$(HEAP_LIBRARY): $(HEAP_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) -shared -static-libgcc $(LIBPREC_CFLAGS) $(LIBPREC_LDFLAGS) -Wl,-z,now,-z,defs,--exclude-libs,ALL \
-		$(if $(filter x86_64% aarch64%,$(shell $(CC) -dumpmachine)),$(HEAP_WRAPS)) -o $@ $^ -Wl,--as-needed -ldl
+		$(if $(filter x86_64% aarch64%,$(shell $(CC) -dumpmachine)),$(HEAP_WRAPS)) -o $@ $^ \
+		-Wl,--as-needed -ldl $(LIBATOMIC)
 
 HEAP_WRAPS := -Wl,--wrap=abort,--wrap=_Unwind_Find_FDE
