@@ -57,6 +57,8 @@ test("an address that does not fit the page shows the start", async (t) => {
 test("after leaving and coming back, the event's menu and the figures agree", async (t) => {
     const page = await open(browser, t, twoEvents);
     await page.selectOption("#event", "page-faults");
+    // This keeps the page out of the back-forward cache, so that it is loaded anew with its old controls.
+    await page.evaluate(() => addEventListener("unload", () => {}));
     await page.goto("about:blank");
     await page.evaluate(() => void setTimeout(() => history.back()));
     await ready(page);

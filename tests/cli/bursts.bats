@@ -50,7 +50,7 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 @test "stacks follow the calls within a burst, in each thread of a child, for an ordinary user" {
     workload misses
     (($(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "perf_event_open is forbidden to ordinary users"
-    as_user prec "${FAST[@]}" -g -e L1-dcache-misses sh -c './misses threads 25; true'
+    as_user prec "${FAST[@]}" -g -e L1-dcache-misses sh -c './misses threads 120; true'
     prep --format folded >stacks
     under() { awk -v name=";callers;$1;sweep " 'index($0, name) { sum += $NF } END { print sum + 0 }' stacks; }
     between "$(under thrice) / ($(under thrice) + $(under once))" 0.65 0.85
