@@ -194,11 +194,12 @@ EOF
 @test "the example's build-id, inlined function and hot line reach pprof and callgrind_annotate" {
     needs go callgrind_annotate
     needs_perf
-    example -Wl,--build-id=0x0123456789abcdef0123
+    # The size is a multiple of 4, since ld 2.44 writes a malformed note for any other.
+    example -Wl,--build-id=0x0123456789abcdef01234567
     prec -g ./matmul
     prep --format pprof >matmul.pb.gz
     run -0 pprof -top matmul.pb.gz
-    contains "$(pprof -raw matmul.pb.gz)" "$PWD/matmul 0123456789abcdef0123"
+    contains "$(pprof -raw matmul.pb.gz)" "$PWD/matmul 0123456789abcdef01234567"
     contains "$output" 'mat_mul (inline)'
     pprof -list=mat_mul matmul.pb.gz | grep -E '^ +[0-9.]+m?s .*c\[i\]\[j\] \+='
     prep --format callgrind >matmul.out
