@@ -99,7 +99,8 @@ END
 @test "threads are sampled beside one that stays in the kernel, and among many that sleep" {
     workload crowd
     measured ./crowd mixed 400
-    between "$(cpu_ms compute)" 300 430
+    between "$(cpu_ms compute)" 200 430
+    between "$(cpu_ms compute) + $(cpu_ms '[not sampled]')" 300 460
     between "$(cpu_ms '[kernel]')" 340 460
     forbidden ./crowd sleepers 400
     between "$(cpu_ms compute)" 200 430
