@@ -19,6 +19,7 @@ measured() {
     # shellcheck disable=SC2034 # bats reads it
     BATS_TEST_RETRIES=2
     forbidden "$@"
+    ! is_sanitized || skip "it was recorded, but under a sanitizer prec is too slow to find enough safe moments"
     [[ $(query '.runs[0] | .wall_ns > 1.5 * (.user_ns + .system_ns)') == false ]] ||
         skip "the machine is too busy for ptrace-clock to be accurate"
 }
@@ -32,7 +33,8 @@ measured() {
     contains "$stderr" "kernel frames"
     contains "$stderr" PERFMON
     equals "$(query '.events[0].name')" ptrace-clock
-    between "$(share mat_mul)" 90 100
+    # Of some 50 samples, the time after the last is in none.
+    between "$(share mat_mul)" 75 100
     # With some compilers, the samples land on the inner loop's own step.
     pannotate --source --format json | jq -r '.rows | max_by(.weight[0]).text' | grep -F -e 'c[i][j] +=' -e 'for (int k = 0;'
 }
