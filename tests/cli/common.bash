@@ -15,7 +15,7 @@ export PREC_CACHE_DIR=$BATS_RUN_TMPDIR/names
 # This ends a test that hangs. It is no measure of speed, so it is far above what any test takes.
 : "${BATS_TEST_TIMEOUT:=300}"
 
-is_sanitized() { [[ $PREC_BUILD == */[at]san ]]; }
+is_sanitized() { [[ ${PREC_SANITIZED:-} ]]; }
 
 # A sanitizer slows prec enough to upset a tolerance now and then. What it finds goes to a log, which a retry keeps.
 # shellcheck disable=SC2034 # bats reads it
