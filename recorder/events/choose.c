@@ -53,6 +53,7 @@ static struct error *set_rate(struct chooser *chooser, struct event *event)
         event->frequency_hz = request->frequency_hz ? request->frequency_hz : default_hz;
         rate_keep_to_limit(event, chooser->notices);
     }
+    event->has_default_rate = !is_chosen;
     return traced ? keep_to_ticks(chooser, event, is_chosen) : NULL;
 }
 

@@ -348,6 +348,11 @@ void preempter_remove_cpu(struct preempter *preempter, uint32_t cpu)
     preempter->sampling_events.count = kept;
 }
 
+bool preempter_is_reading(const struct preempter *preempter)
+{
+    return preempter && preempter->is_signalling;
+}
+
 void preempter_free(struct preempter *preempter)
 {
     if (!preempter)

@@ -23,4 +23,6 @@ struct preempter *preempter_new(struct interpreters *interpreters, const id_vect
 void preempter_add_event(struct preempter *preempter, int event_fd, uint32_t cpu);
 /* Forgets the events of that CPU. */
 void preempter_remove_cpu(struct preempter *preempter, uint32_t cpu);
+/* Whether samples now wake the readers, which makes each of them several times as costly. */
+bool preempter_is_reading(const struct preempter *preempter);
 void preempter_free(struct preempter *preempter);

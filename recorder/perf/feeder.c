@@ -23,9 +23,9 @@ void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter c
     vector_push(&feeder->counters, counter);
 }
 
-static uint64_t belief_key(uint32_t tid, uint32_t cpu, uint32_t event, bool is_dense_twin)
+static uint64_t belief_key(uint32_t tid, uint32_t cpu, uint32_t event, enum pace pace)
 {
-    return id_pair(tid, 2 * (cpu * RUN_MAX_EVENTS + event) + is_dense_twin);
+    return id_pair(tid, PACE_COUNT * (cpu * RUN_MAX_EVENTS + event) + pace);
 }
 
 static void forget_beliefs(struct feeder *feeder, uint32_t tid)
@@ -33,10 +33,9 @@ static void forget_beliefs(struct feeder *feeder, uint32_t tid)
     if (!feeder->believed.count)
         return;
     vector_each(cpu, feeder->cpus) {
-        for (uint32_t event = 0; event < feeder->event_count; event++) {
-            id_map_remove(&feeder->believed, belief_key(tid, *cpu, event, false));
-            id_map_remove(&feeder->believed, belief_key(tid, *cpu, event, true));
-        }
+        for (uint32_t event = 0; event < feeder->event_count; event++)
+            for (enum pace pace = 0; pace < PACE_COUNT; pace++)
+                id_map_remove(&feeder->believed, belief_key(tid, *cpu, event, pace));
     }
 }
 
@@ -56,9 +55,12 @@ static bool correct(struct feeder *feeder, const struct fed_counter *counter, ui
                     struct raw_sample *sample)
 {
     struct fed_event *event = &feeder->events[counter->event];
-    feeder->thinning = counter->is_dense_twin ? event->dense.period / event->dense.twin_period : 1;
-    if (!dense_keeps(&event->dense, counter->is_dense_twin))
+    const uint64_t *periods = event->twins.periods;
+    feeder->thinning = counter->pace == PACE_DENSE ? periods[PACE_USUAL] / periods[PACE_DENSE] : 1;
+    if (!twins_keep(&event->twins, counter->pace))
         return false;
+    if (counter->pace == PACE_SPARSE)
+        sample->weight = periods[PACE_SPARSE];
     if (event->has_next_periods)
         sample->weight = periods_weigh(&feeder->periods, stream_id, sample->weight);
     if (counter->multiplexing)
@@ -92,7 +94,7 @@ static bool peek_sample(const void *context, size_t index, struct raw_sample *sa
     const struct feeder_batch *batch = context;
     const struct queued *record = batch->entries[index].record;
     const struct fed_counter *counter = counter_with(batch->feeder, record_sample_id(record));
-    if (!counter || counter->is_dense_twin)
+    if (!counter || counter->pace == PACE_DENSE)
         return false;
     const struct fed_event *event = &batch->feeder->events[counter->event];
     if (!parse_sample(record, event->layout, sample, &(struct sample_details){0}))
@@ -112,7 +114,7 @@ static void feed_sample(struct feeder *feeder, const struct queued *record, uint
         return;
     }
     const uint32_t index = (uint32_t)(counter - feeder->counters.items);
-    const uint64_t key = belief_key(sample.task.tid, sample.cpu, counter->event, counter->is_dense_twin);
+    const uint64_t key = belief_key(sample.task.tid, sample.cpu, counter->event, counter->pace);
     if ((feeder->may_overlap && id_map_intern(&feeder->believed, key, index) != index) ||
         !correct(feeder, counter, details.stream_id, &sample))
         return;
@@ -168,7 +170,7 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         forget_beliefs(feeder, parsed->task.tid);
         for (uint32_t event = 0; event < feeder->event_count && record->time_ns >= feeder->strained_until_ns;
              event++)
-            dense_note_exit(&feeder->events[event].dense);
+            twins_note_exit(&feeder->events[event].twins);
         feed_exit(feeder, parsed->task);
         break;
     case PERF_RECORD_LOST:

@@ -2,24 +2,24 @@
 #pragma once
 
 #include "base/id_map.h"
-#include "recorder/perf/dense.h"
 #include "recorder/perf/multiplexing.h"
 #include "recorder/perf/order.h"
 #include "recorder/perf/periods.h"
 #include "recorder/perf/record.h"
+#include "recorder/perf/twins.h"
 
 /* How to read one event's samples, and what to correct in them. */
 struct fed_event {
     struct sample_layout layout;
     bool lacks_user, lacks_kernel; /* a sample in a mode that it leaves out has skidded there */
     bool has_next_periods;         /* see periods.h */
-    struct dense dense;
+    struct twins twins;
 };
 
 /* One descriptor of a sampled event, with all the copies that tasks inherit from it. */
 struct fed_counter {
     uint32_t event;
-    bool is_dense_twin;
+    enum pace pace;
     const struct multiplexing *multiplexing; /* NULL if it never waits for a counter */
 };
 

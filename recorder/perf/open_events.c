@@ -49,27 +49,33 @@ bool open_events_add(struct open_events *open, struct open_event added)
         return false;
     const struct multiplexing *by_encoding = open->states[added.event].by_encoding;
     feeder_add_counter(open->feeder, id,
-                       (struct fed_counter){added.event, added.role == ROLE_DENSE_TWIN,
+                       (struct fed_counter){added.event, added.pace,
                                             by_encoding ? &by_encoding[added.encoding] : NULL});
     return true;
 }
 
-/* NULL if it has none. */
-static const struct open_event *twin_of(const struct open_events *open, const struct open_event *opened)
+/* A sampled event is followed by its twins. Returns what follows those. */
+static const struct open_event *end_of_twins(const struct open_events *open, const struct open_event *opened)
 {
-    return opened < vector_last(&open->list) && opened[1].role == ROLE_DENSE_TWIN ? opened + 1 : NULL;
+    do
+        opened++;
+    while (opened <= vector_last(&open->list) && opened->role == ROLE_TWIN);
+    return opened;
 }
 
-/* Reads a sampled event together with its twin, and adds their counts to *count. */
+/* Reads a sampled event together with its twins, and adds their counts to *count. */
 static struct counter_times read_place(const struct open_events *open, const struct open_event *opened,
                                        int side_band_fd, double *count)
 {
-    const struct open_event *dense = twin_of(open, opened);
-    const struct attr_reading own = attr_read(opened->fd), beside = attr_read(side_band_fd);
-    const struct attr_reading twin = dense ? attr_read(dense->fd) : (struct attr_reading){0};
-    *count += (double)own.count + (double)twin.count;
-    return (struct counter_times){own.enabled_ns + twin.enabled_ns, own.running_ns + twin.running_ns,
-                                  beside.enabled_ns, beside.running_ns};
+    struct attr_reading sum = {0};
+    for (const struct open_event *end = end_of_twins(open, opened); opened < end; opened++) {
+        const struct attr_reading reading = attr_read(opened->fd);
+        *count += (double)reading.count;
+        sum.enabled_ns += reading.enabled_ns;
+        sum.running_ns += reading.running_ns;
+    }
+    const struct attr_reading beside = attr_read(side_band_fd);
+    return (struct counter_times){sum.enabled_ns, sum.running_ns, beside.enabled_ns, beside.running_ns};
 }
 
 static void read_event(struct open_events *open, uint32_t event, bool begins)
@@ -161,16 +167,18 @@ void open_events_measure(struct open_events *open, bool is_last)
 }
 
 /* Each CPU is switched by itself, so that it is without an event only for a moment. Disabling comes first, so
- * that an event and its twin never need two counters. */
+ * that an event and its twins never need two counters. */
 static void apply_state(const struct open_events *open, uint32_t event)
 {
     vector_each(opened, &open->list) {
         if (opened->role != ROLE_SAMPLES || opened->event != event)
             continue;
-        const struct open_event *twin = twin_of(open, opened);
-        const struct open_event *active = twin && open->states[event].is_dense ? twin : opened;
-        if (twin)
-            ioctl(active == twin ? opened->fd : twin->fd, PERF_EVENT_IOC_DISABLE, 0);
+        const struct open_event *const end = end_of_twins(open, opened), *active = opened;
+        for (const struct open_event *twin = opened + 1; twin < end; twin++)
+            active = twin->pace == open->states[event].pace ? twin : active;
+        for (const struct open_event *other = opened; other < end; other++)
+            if (other != active)
+                ioctl(other->fd, PERF_EVENT_IOC_DISABLE, 0);
         ioctl(active->fd, open->is_sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
 }
@@ -194,22 +202,26 @@ void open_events_stop(struct open_events *open)
             ioctl(opened->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void open_events_adapt(struct open_events *open)
+bool open_events_adapt(struct open_events *open, bool are_samples_costly)
 {
+    bool is_sparse = false;
     for (uint32_t event = 0; open->is_sampling && event < open->events->count; event++) {
         struct event_state *state = &open->states[event];
-        const struct dense *dense = &open->feeder->events[event].dense;
+        const struct twins *twins = &open->feeder->events[event].twins;
         const double most_counts_per_s =
-            DENSE_RATE_SLACK * (double)open->most_dense_hz * (double)dense->twin_period;
-        const bool is_dense = dense->is_wanted && state->counts_per_s <= most_counts_per_s;
-        if (is_dense != state->is_dense)
+            DENSE_RATE_SLACK * (double)open->most_dense_hz * (double)twins->periods[PACE_DENSE];
+        const enum pace best = twins_best_pace(twins, are_samples_costly);
+        const enum pace pace = best == PACE_DENSE && state->counts_per_s > most_counts_per_s ? PACE_USUAL : best;
+        if (pace != state->pace)
             state->repeats_left = 1 + SWITCH_REPEATS;
-        state->is_dense = is_dense;
+        state->pace = pace;
+        is_sparse |= pace == PACE_SPARSE;
         if (state->repeats_left) {
             state->repeats_left--;
             apply_state(open, event);
         }
     }
+    return is_sparse;
 }
 
 void open_events_count_last_losses(const struct open_events *open)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "recorder/events/choose.h"
 #include "recorder/events/diagnose.h"
 #include "recorder/host/procfs.h"
 #include "recorder/interpreters/preempter.h"
@@ -35,6 +36,7 @@ struct sampler {
     queue_vector queues;
     struct feeder feeder;
     struct preempter *preempter;
+    bool was_sparse;
 
     uint64_t next_cpu_check_ns, next_guest_check_ns;
     struct hotplug hotplug;
@@ -65,9 +67,11 @@ static void make_sample_attr(struct sampler *sampler)
 static void prepare_feeder(struct sampler *sampler)
 {
     struct feeder *feeder = &sampler->feeder;
+    const bool may_be_costly =
+        pipeline_interpreters(feeder->pipeline) && plan_has_room_for_twins(sampler->request.target);
     vector_each(event, sampler->request.events) {
         struct fed_event *plan = &feeder->events[feeder->event_count++];
-        *plan = plan_event(event, &sampler->sample_attr, sampler->open.most_dense_hz);
+        *plan = plan_event(event, &sampler->sample_attr, sampler->open.most_dense_hz, may_be_costly);
         if (pipeline_wants_data(feeder->pipeline))
             plan->layout.sample_type |= memory_access_sample_type(event);
     }
@@ -134,13 +138,14 @@ static struct error *adopt(struct sampler *sampler, struct open_event opened, st
     return NULL;
 }
 
-static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum descriptor_role role,
+static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum pace pace,
                                   struct place place)
 {
     const struct event *event = &sampler->request.events->items[index];
     const struct fed_event *plan = &sampler->feeder.events[index];
     const struct event_encoding *encoding = event_encoding_on(event, (uint32_t)place.on.cpu);
-    if (!encoding || (role == ROLE_DENSE_TWIN && !plan->dense.twin_period))
+    const enum descriptor_role role = pace == PACE_USUAL ? ROLE_SAMPLES : ROLE_TWIN;
+    if (!encoding || (role == ROLE_TWIN && !plan->twins.periods[pace]))
         return NULL;
     struct perf_event_attr attr = sampler->sample_attr;
     event_fill_attr(event, encoding, &attr);
@@ -148,14 +153,14 @@ static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum 
     attr.sample_max_stack = plan->lacks_kernel && sampler->request.stacks == STACKS_NONE;
     /* Seen from inside a PID namespace, the idle task looks like any task outside it. */
     attr.exclude_idle = sampler->feeder.is_nested && event->kind == KIND_CLOCK;
-    if (role == ROLE_DENSE_TWIN) {
+    if (role == ROLE_TWIN) {
         attr.freq = false;
-        attr.sample_period = plan->dense.twin_period;
+        attr.sample_period = plan->twins.periods[pace];
     } else if (sampler->open.is_sampling) {
         attr.disabled = attr.enable_on_exec = is_launched(sampler);
     }
     const struct open_event opened = {event_open_attr(&attr, place.on), (uint32_t)place.on.cpu, role, index,
-                                      .encoding = (uint32_t)(encoding - event->encodings.items)};
+                                      .encoding = (uint32_t)(encoding - event->encodings.items), .pace = pace};
     return adopt(sampler, opened, place);
 }
 
@@ -170,10 +175,9 @@ static struct error *open_at(struct sampler *sampler, struct place place)
     if (request->also_open)
         TRY(request->also_open(request->context, place.on, place.cpu_index));
     for (uint32_t event = 0; event < request->events->count && target_has_cpu(request->target, cpu);
-         event++) {
-        TRY(open_sampled(sampler, event, ROLE_SAMPLES, place));
-        TRY(open_sampled(sampler, event, ROLE_DENSE_TWIN, place));
-    }
+         event++)
+        for (enum pace pace = 0; pace < PACE_COUNT; pace++)
+            TRY(open_sampled(sampler, event, pace, place));
     return NULL;
 }
 
@@ -323,11 +327,22 @@ static void feed(struct sampler *sampler)
     feeder_feed(&sampler->feeder, sampler->queues.items, sampler->queues.count);
 }
 
+static void adapt_pace(struct sampler *sampler)
+{
+    if (!open_events_adapt(&sampler->open, preempter_is_reading(sampler->preempter)) || sampler->was_sparse)
+        return;
+    sampler->was_sparse = true;
+    AUTO_FREE char *note = text_format("While Python ran, the rate was lowered to %d Hz, so as not to slow it. "
+                                       "Percentages allow for that. For more samples, set a rate with -F.",
+                                       SPARSE_FREQUENCY_HZ);
+    pipeline_note(sampler->feeder.pipeline, note);
+}
+
 static struct error *work(struct sample_source *source)
 {
     struct sampler *sampler = (struct sampler *)source;
     feed(sampler);
-    open_events_adapt(&sampler->open);
+    adapt_pace(sampler);
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (now_ns >= sampler->next_cpu_check_ns) {
         sampler->next_cpu_check_ns = now_ns + CPU_CHECK_INTERVAL_NS;

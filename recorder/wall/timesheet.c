@@ -190,6 +190,8 @@ void timesheet_sample(struct timesheet *sheet, const struct raw_sample *sample,
     struct thread_account *thread = find(sheet, sample->task.tid);
     if (!thread || thread->activity == ACTIVITY_ENDED || !sheet->is_counting)
         return;
+    if (sheet->weighing != WEIGH_AS_GIVEN && sample->weight > sheet->period_ns)
+        sheet->period_ns = sample->weight;
     account_count(sheet, thread, sample->time_ns);
     account_take_sample(sheet, thread, sample, stack);
     write_old_sums(sheet, thread);

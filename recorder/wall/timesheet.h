@@ -35,7 +35,7 @@ struct timesheet {
      * waits. */
     bool is_polled;
     enum sample_weighing weighing;
-    uint64_t period_ns;
+    uint64_t period_ns; /* grows to the longest that a sample has had */
 
     bool is_counting;
     bool is_losing; /* switch records are being lost */

@@ -16,6 +16,26 @@ load python
     is_split_60_30_10
 }
 
+# Prints the mean time that a sample of the recording stands for, in microseconds.
+mean_period_us() { prep --format json | jq '.events[0] | .weight / .samples / 1000'; }
+
+@test "Python is sampled more thinly, behind a wrapper too, and its CPU time still adds up" {
+    needs_perf
+    prec -e cpu-clock -g sh -c 'exec "$0" split.py 1 50' "$PYTHON"
+    between "$(mean_period_us)" 2200 3611
+    between "$(prep --focus work --format json | jq '[.rows[].weight[0]] | add / 1e6')" 600 1300
+    run -0 prep
+    contains "$output" "the rate was lowered to 277 Hz"
+
+    local option
+    for option in -F997 --native; do
+        prec -e cpu-clock -g "$option" "$PYTHON" split.py 1 10
+        between "$(mean_period_us)" 1000 1100
+        run -0 prep
+        lacks "$output" "lowered"
+    done
+}
+
 @test "frames that change every few microseconds belong to their own samples" {
     needs_perf
     prec -g "$PYTHON" alternating.py 150000

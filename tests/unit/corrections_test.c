@@ -2,10 +2,10 @@
 #include "base/quantity.h"
 #include "recorder/events/precision.h"
 #include "recorder/host/perf_abi.h"
-#include "recorder/perf/dense.h"
 #include "recorder/perf/multiplexing.h"
 #include "recorder/perf/periods.h"
 #include "recorder/perf/skid.h"
+#include "recorder/perf/twins.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -97,10 +97,10 @@ static void time_elsewhere_or_before_the_event_was_on_is_not_missing(void **stat
 
 static void thinning_keeps_one_sample_a_period_and_favours_no_moment(void **state)
 {
-    struct dense dense = dense_new(803, 8);
+    struct twins twins = {.periods = {[PACE_USUAL] = 803, [PACE_DENSE] = 100}};
     unsigned kept = 0, by_moment[8] = {0};
     for (unsigned i = 0; i < 80300; i++) {
-        const bool keeps = dense_keeps(&dense, true);
+        const bool keeps = twins_keep(&twins, PACE_DENSE);
         kept += keeps;
         by_moment[i % 8] += keeps;
     }
@@ -109,21 +109,45 @@ static void thinning_keeps_one_sample_a_period_and_favours_no_moment(void **stat
         assert_in_range(by_moment[moment], 1100, 1400);
 }
 
-static void the_twin_is_wanted_only_while_tasks_end_often(void **state)
+static void the_dense_twin_is_wanted_only_while_tasks_end_often(void **state)
 {
-    struct dense dense = dense_new(1000, 8);
+    struct twins twins = {.periods = {[PACE_USUAL] = 1000, [PACE_DENSE] = 125}};
     for (int sample = 0; sample < 10000; sample++) {
         if (sample % 20 == 0)
-            dense_note_exit(&dense);
-        assert_true(dense_keeps(&dense, false));
-        assert_false(dense.is_wanted);
+            twins_note_exit(&twins);
+        assert_true(twins_keep(&twins, PACE_USUAL));
+        assert_int_equal(twins_best_pace(&twins, true), PACE_USUAL);
     }
     for (int exits = 0; exits < 1000; exits++)
-        dense_note_exit(&dense);
-    assert_true(dense.is_wanted);
+        twins_note_exit(&twins);
+    assert_int_equal(twins_best_pace(&twins, false), PACE_DENSE);
     for (int sample = 0; sample < 120; sample++)
-        dense_keeps(&dense, false);
-    assert_false(dense.is_wanted);
+        twins_keep(&twins, PACE_USUAL);
+    assert_int_equal(twins_best_pace(&twins, false), PACE_USUAL);
+}
+
+/* The pace that costly samples settle at, if a task ends once in this many of the event's periods. */
+static enum pace pace_among_exits(uint64_t periods_apart)
+{
+    struct twins twins = {.periods = {[PACE_USUAL] = 1000, [PACE_DENSE] = 125, [PACE_SPARSE] = 4000}};
+    enum pace pace = twins_best_pace(&twins, true);
+    for (uint64_t now = 0, next_exit = 0; now < 10000000; now += twins.periods[pace]) {
+        for (; next_exit <= now; next_exit += 1000 * periods_apart)
+            twins_note_exit(&twins);
+        twins_keep(&twins, pace);
+        const enum pace before = pace;
+        pace = twins_best_pace(&twins, true);
+        assert_true(now < 5000000 || pace == before);
+    }
+    assert_int_not_equal(twins_best_pace(&twins, false), PACE_SPARSE);
+    return pace;
+}
+
+static void costly_samples_are_sparse_unless_that_would_miss_short_tasks(void **state)
+{
+    assert_int_equal(pace_among_exits(60), PACE_SPARSE);
+    assert_int_equal(pace_among_exits(30), PACE_USUAL);
+    assert_int_equal(pace_among_exits(5), PACE_DENSE);
 }
 /* NOLINTEND(misc-unused-parameters) */
 
@@ -137,7 +161,8 @@ int main(void)
         cmocka_unit_test(the_scale_follows_a_change_in_the_competition),
         cmocka_unit_test(time_elsewhere_or_before_the_event_was_on_is_not_missing),
         cmocka_unit_test(thinning_keeps_one_sample_a_period_and_favours_no_moment),
-        cmocka_unit_test(the_twin_is_wanted_only_while_tasks_end_often),
+        cmocka_unit_test(the_dense_twin_is_wanted_only_while_tasks_end_often),
+        cmocka_unit_test(costly_samples_are_sparse_unless_that_would_miss_short_tasks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
