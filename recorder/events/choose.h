@@ -7,8 +7,8 @@
 #define DEFAULT_FREQUENCY_HZ 3989
 /* With stacks, system-wide, and for ptrace-clock, where samples cost more. */
 #define REDUCED_FREQUENCY_HZ 997
-/* Takes its place while script frames are read, which costs up to 120 us a sample in a virtual machine. */
-#define SPARSE_FREQUENCY_HZ 277
+/* Takes its place while script frames are read, which costs some 150 us a sample in a virtual machine. */
+#define SPARSE_FREQUENCY_HZ 229
 
 struct event_request {
     enum event_use use;

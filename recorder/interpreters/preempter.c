@@ -6,6 +6,7 @@
 #include "recorder/events/event.h"
 #include "recorder/host/procfs.h"
 #include "recorder/interpreters/switch_log.h"
+#include "recorder/target/scheduler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,11 +16,9 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-/* The shortest time slice that Linux grants. From 6.12, a thread that asks for a short one runs first. */
-#define SHORTEST_SLICE_NS 100000
 /* However deep the stacks are, a reader takes at most this fraction of its CPU, in bursts of the length
  * below. */
 #define CPU_SHARE_DIVISOR 10
@@ -37,6 +36,8 @@ struct cpu_reader {
     struct switch_log log;
     pthread_t thread;
     pid_t tid; /* 0 if it could not be started */
+    int schedstat_fd;
+    struct run_times times; /* its own, as of its last reading */
 };
 
 /* The switch events on one process. Its later threads and children inherit them, so they stay open for as
@@ -63,50 +64,42 @@ struct preempter {
     atomic_bool is_stopping;
     atomic_uint signal_count; /* since an interpreter last started or was sampled */
     bool is_broken, is_signalling;
+    _Atomic uint64_t signalling_since_ns;
     VECTOR(struct switch_events) events;
     struct id_map events_by_pid;
 };
 
 static void ask_to_run_first(void)
 {
-    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0)
-        return;
-    const struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t niceness;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attr = {
-        .size = sizeof attr, .policy = SCHED_OTHER, .niceness = nice(0), .runtime_ns = SHORTEST_SLICE_NS};
-    syscall(SYS_sched_setattr, 0, &attr, 0);
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
+        scheduler_ask_for_short_slice();
 }
 
-static void pin_to(uint32_t cpu)
+/* Call it once after each signal. */
+static uint64_t longest_span_ns(struct cpu_reader *reader)
 {
-    cpu_set_t *set = CPU_ALLOC(cpu + 1);
-    const size_t size = CPU_ALLOC_SIZE(cpu + 1);
-    CPU_ZERO_S(size, set);
-    CPU_SET_S(cpu, size, set);
-    sched_setaffinity(0, size, set);
-    CPU_FREE(set);
+    const struct run_times before = reader->times;
+    reader->times = scheduler_read_times(reader->schedstat_fd);
+    return readings_longest_span_ns(before, reader->times);
 }
 
-static void read_preempted_thread(const struct cpu_reader *reader, script_frames *frames)
+static void read_preempted_thread(struct cpu_reader *reader, script_frames *frames)
 {
     const struct preempter *preempter = reader->preempter;
     struct switch_record departure;
     uint64_t since_ns;
-    if (!switch_log_last_preemption(&reader->log, READING_LONGEST_SPAN_NS, &departure, &since_ns) ||
+    if (!switch_log_last_preemption(&reader->log, longest_span_ns(reader), &departure, &since_ns) ||
         !interpreters_read(preempter->interpreters, departure.task, frames))
         return;
     vector_each(other, &preempter->readers)
         if (!switch_log_lacks_arrival(&other->log, &departure))
             return;
-    interpreters_keep(preempter->interpreters,
-                      (struct reading_span){departure.task.tid, since_ns + preempter->clock_offset_ns,
-                                            departure.time_ns + preempter->clock_offset_ns},
-                      frames);
+    /* A sample from before the signals began has woken no reader. */
+    const uint64_t earliest_ns = MAX(since_ns + preempter->clock_offset_ns, preempter->signalling_since_ns);
+    interpreters_keep(
+        preempter->interpreters,
+        (struct reading_span){departure.task.tid, earliest_ns, departure.time_ns + preempter->clock_offset_ns},
+        frames);
 }
 
 static void *run_reader(void *argument)
@@ -117,7 +110,8 @@ static void *run_reader(void *argument)
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     sigemptyset(&signals);
     sigaddset(&signals, SIGIO);
-    pin_to(reader->cpu);
+    scheduler_pin(reader->cpu);
+    reader->schedstat_fd = host_open(&this_host, O_RDONLY, "/proc/thread-self/schedstat");
     ask_to_run_first();
     reader->tid = system_thread_id();
     sem_post(&reader->preempter->reader_started);
@@ -140,6 +134,7 @@ static void *run_reader(void *argument)
             (paid_up_ns > start_ns ? paid_up_ns : start_ns) + (used_ns - before_ns) * CPU_SHARE_DIVISOR;
     }
     vector_free(&frames);
+    descriptor_release(&reader->schedstat_fd);
     return NULL;
 }
 
@@ -262,6 +257,7 @@ static void set_signalling(struct preempter *preempter, bool on)
     preempter->is_signalling = on;
     vector_each(event, &preempter->sampling_events)
         set_signal(preempter, event);
+    preempter->signalling_since_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 static void interpreter_sampled(struct interpreter_listener *listener)

@@ -3,8 +3,7 @@
  * A reader is pinned to each CPU, and each sample there sends it a signal. Waking, it takes the CPU from the
  * sampled thread, which is then still, and reads its frames. The kernel's records of context switches prove
  * each reading: they show that the thread was preempted right after its sample, and that it ran nowhere until
- * the reading had ended. "Right after" allows for the sampling interrupt itself, which takes 20 to 60
- * microseconds in a virtual machine. A reader that does not get the CPU at once waits for milliseconds.
+ * the reading had ended. readings_longest_span_ns says how soon "right after" is.
  *
  * Nothing is opened or started until a process with an interpreter appears. */
 #pragma once

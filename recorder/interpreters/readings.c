@@ -2,14 +2,26 @@
 
 /* A reading is filed under its thread and the slot of time in which its span ends. A slot is longer than any
  * span, so a sample has only two slots to look in. */
-#define SLOT_BITS 17
+#define SLOT_BITS 20
 _Static_assert(READING_LONGEST_SPAN_NS < 1 << SLOT_BITS, "a span must touch at most two slots");
+
+#define USUAL_INTERRUPT_NS 100000
+/* Many kernels count no wait at all for a thread that preempts as it wakes, and the others count the rest of
+ * the interrupt. */
+#define MOST_PROMPT_WAIT_NS 20000
 
 struct stored_reading {
     uint64_t earliest_ns, latest_ns;
     uint32_t first_frame, frame_count;
     uint32_t previous; /* the next older reading in its slot, or NO_ID */
 };
+
+uint64_t readings_longest_span_ns(struct run_times before, struct run_times after)
+{
+    const bool was_prompt =
+        after.turns > before.turns && after.waiting_ns - before.waiting_ns <= MOST_PROMPT_WAIT_NS;
+    return was_prompt ? READING_LONGEST_SPAN_NS : USUAL_INTERRUPT_NS;
+}
 
 static uint64_t key_of(uint32_t tid, uint64_t slot)
 {

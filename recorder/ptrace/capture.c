@@ -168,7 +168,7 @@ static enum capture_result sample_attached(struct capture *capture, struct membe
 {
     const pid_t tid = (pid_t)member->task.tid;
     /* Nothing may come between this last look and the interrupt. */
-    if (standstill_read_times(schedstat_fd).turns != turns || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+    if (scheduler_read_times(schedstat_fd).turns != turns || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
         return CAPTURE_ABANDONED;
     const int signal = await_stop(tid);
     if (signal < 0 || !cpu_read(tid, &capture->state))
@@ -248,7 +248,7 @@ enum capture_result capture_take(struct capture *capture, struct member *member,
         return result;
     signals_defer_suspension();
     /* This look spares nearly all threads that have run again from being attached to while they run. */
-    if (standstill_read_times(schedstat_fd).turns == turns) {
+    if (scheduler_read_times(schedstat_fd).turns == turns) {
         if (ptrace(PTRACE_SEIZE, member->task.tid, NULL, NULL) == 0)
             result = sample_attached(capture, member, schedstat_fd, turns);
         else if (errno == EPERM && member_read_status(capture->family, member))

@@ -87,7 +87,7 @@ bool member_read_status(struct family *family, struct member *member)
 static uint64_t read_runtime_ns(struct family *family, const struct member *member)
 {
     AUTO_CLOSE int fd = member_open(family, member, "schedstat");
-    return standstill_read_times(fd).running_ns;
+    return scheduler_read_times(fd).running_ns;
 }
 
 bool member_has_run(struct family *family, const struct member *member)

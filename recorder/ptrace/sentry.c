@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
 
@@ -72,7 +71,7 @@ static bool try_to_sample(struct sentry *sentry, struct member *member, uint64_t
 {
     AUTO_CLOSE int schedstat_fd = member_open(sentry->family, member, "schedstat");
     AUTO_CLOSE int sched_fd = member_open(sentry->family, member, "sched");
-    const uint64_t turns = standstill_read_times(schedstat_fd).turns;
+    const uint64_t turns = scheduler_read_times(schedstat_fd).turns;
     const uint64_t switch_ns = standstill_read_switch_ns(sched_fd);
     if (switch_ns < wake_ns || !standstill_accepts(&sentry->standstill, switch_ns - wake_ns))
         return false;
@@ -127,12 +126,12 @@ static void prepare(struct sentry *sentry)
 static void watch_tick(struct sentry *sentry, int schedstat_fd, int sched_fd)
 {
     prepare(sentry);
-    const struct run_times before = standstill_read_times(schedstat_fd);
+    const struct run_times before = scheduler_read_times(schedstat_fd);
     const uint64_t due_ns = tick_after(&sentry->tick, clock_ns(CLOCK_MONOTONIC));
     tick_sleep_until(due_ns);
     const uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC);
     const uint64_t switch_ns = standstill_read_switch_ns(sched_fd);
-    const uint64_t wake_ns = standstill_wake_ns(before, standstill_read_times(schedstat_fd), switch_ns);
+    const uint64_t wake_ns = standstill_wake_ns(before, scheduler_read_times(schedstat_fd), switch_ns);
     standstill_note_reading(&sentry->standstill, clock_ns(CLOCK_MONOTONIC) - awake_ns);
     user_mode_note_tick(&sentry->user_mode, due_ns);
 
@@ -171,17 +170,9 @@ static void give_up(struct sentry *sentry, const char *cause)
     sentry->has_failed = true;
 }
 
-static bool pin(uint32_t cpu)
-{
-    const size_t size = CPU_ALLOC_SIZE(cpu + 1);
-    AUTO_FREE cpu_set_t *set = memory_new(1, size);
-    CPU_SET_S(cpu, size, set);
-    return sched_setaffinity(0, size, set) == 0;
-}
-
 static void keep_watch(struct sentry *sentry)
 {
-    if (!pin(sentry->cpu)) {
+    if (!scheduler_pin(sentry->cpu)) {
         give_up(sentry, "ptrace-clock may not run a thread there. Start prec in the same cpuset");
         return;
     }

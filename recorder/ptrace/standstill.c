@@ -12,31 +12,12 @@
 #define READING_DIVISOR 4
 #define TRUSTED_READINGS 8
 
-static bool read_text(int fd, char *text, size_t size)
-{
-    const ssize_t length = pread(fd, text, size - 1, 0);
-    text[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
-
-struct run_times standstill_read_times(int schedstat_fd)
-{
-    char text[80], *at = text;
-    struct run_times times = {0};
-    if (read_text(schedstat_fd, text, sizeof text)) {
-        times.running_ns = strtoull(at, &at, 10);
-        times.waiting_ns = strtoull(at, &at, 10);
-        times.turns = strtoull(at, &at, 10);
-    }
-    return times;
-}
-
 /* The line is "se.exec_start : MILLISECONDS.NANOSECONDS". The thread's name, which could imitate it, comes
  * before the rule that ends the heading, and is too short to imitate both. */
 uint64_t standstill_read_switch_ns(int sched_fd)
 {
-    char text[400];
-    const char *line = read_text(sched_fd, text, sizeof text) ? strstr(text, "----\nse.exec_start ") : NULL;
+    char text[400] = "";
+    const char *line = pread(sched_fd, text, sizeof text - 1, 0) > 0 ? strstr(text, "----\nse.exec_start ") : NULL;
     char *at = line ? strchr(line, ':') : NULL;
     const uint64_t milliseconds = at ? strtoull(at + 1, &at, 10) : 0;
     return at && *at == '.' ? milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10) : 0;

@@ -8,19 +8,12 @@
 #pragma once
 
 #include "recorder/host/raw_sample.h"
+#include "recorder/target/scheduler.h"
 
 #define STANDSTILL_GAPS 32
 
-/* What /proc/TID/schedstat says. All zero if it could not be read. */
-struct run_times {
-    uint64_t running_ns; /* lags by up to a tick while the thread is on a CPU */
-    uint64_t waiting_ns; /* for a CPU */
-    uint64_t turns;      /* how often it has been given one */
-};
-
-/* The descriptors are of a thread's schedstat and sched files. */
-struct run_times standstill_read_times(int schedstat_fd);
-/* When the thread was last given a CPU, or last left one, on the scheduler's clock. 0 if unknown. */
+/* When a thread was last given a CPU, or last left one, on the scheduler's clock. 0 if unknown. The descriptor
+ * is of its sched file. */
 uint64_t standstill_read_switch_ns(int sched_fd);
 
 /* When a thread that has just woken was made runnable, given its times from before and after its sleep, and

@@ -1,6 +1,7 @@
 #include "recorder/target/scheduler.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -30,4 +31,24 @@ uint64_t scheduler_tick_ns(void)
     struct timespec resolution = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
     return timespec_ns(resolution);
+}
+
+bool scheduler_pin(uint32_t cpu)
+{
+    const size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    AUTO_FREE cpu_set_t *set = memory_new(1, size);
+    CPU_SET_S(cpu, size, set);
+    return sched_setaffinity(0, size, set) == 0;
+}
+
+struct run_times scheduler_read_times(int schedstat_fd)
+{
+    char text[80] = "", *at = text;
+    struct run_times times = {0};
+    if (pread(schedstat_fd, text, sizeof text - 1, 0) > 0) {
+        times.running_ns = strtoull(at, &at, 10);
+        times.waiting_ns = strtoull(at, &at, 10);
+        times.turns = strtoull(at, &at, 10);
+    }
+    return times;
 }
