@@ -59,8 +59,8 @@ static const struct option_row sampling_rows[] = {
      "cpu-clock, else ptrace-clock",
      option_sampled_events, FIELD(specs)},
     {'F', "frequency", "HZ",
-     "samples a second, where no COUNT is given. Default: 3989; 997 with -g or -s. ptrace-clock gives at "
-     "most the kernel's tick rate",
+     "samples a second, where no COUNT is given. Default: 3989; 997 with -g or -s; 229 while Python's "
+     "frames are read. ptrace-clock gives at most the kernel's tick rate",
      option_count, FIELD(frequency_hz)},
     {'g', "callgraph", "[=dwarf|fp]",
      "record whole stacks: by unwind tables (the default), or by frame pointers", set_stacks, FIELD(stacks)},

@@ -6,13 +6,13 @@ load python
 
 @test "a 60/30/10 split is right within 2 points, and a function that only sleeps has none of it" {
     needs_perf
-    prec -g "$PYTHON" split.py 1 75
+    prec -g "$PYTHON" split.py 1 12
     is_split_60_30_10
 }
 
 @test "the split is right in several threads" {
     needs_perf
-    prec -g "$PYTHON" split.py 3 30
+    prec -g "$PYTHON" split.py 3 5
     is_split_60_30_10
 }
 
@@ -21,7 +21,7 @@ mean_period_us() { prep --format json | jq '.events[0] | .weight / .samples / 10
 
 @test "Python is sampled more thinly, behind a wrapper too, and its CPU time still adds up" {
     needs_perf
-    prec -e cpu-clock -g sh -c 'exec "$0" split.py 1 50' "$PYTHON"
+    prec -e cpu-clock -g sh -c 'exec "$0" split.py 1 7' "$PYTHON"
     between "$(mean_period_us)" 2500 4400
     between "$(prep --focus work --format json | jq '[.rows[].weight[0]] | add / 1e6')" 600 1300
     run -0 prep
@@ -29,7 +29,7 @@ mean_period_us() { prep --format json | jq '.events[0] | .weight / .samples / 10
 
     local option
     for option in -F997 --native; do
-        prec -e cpu-clock -g "$option" "$PYTHON" split.py 1 10
+        prec -e cpu-clock -g "$option" "$PYTHON" split.py 1 2
         between "$(mean_period_us)" 1000 1100
         run -0 prep
         lacks "$output" "lowered"

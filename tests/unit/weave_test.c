@@ -223,6 +223,18 @@ static void a_thread_that_has_run_again_or_may_have_spoils_the_proof(void **stat
     assert_false(switch_log_lacks_arrival(&log, &departure));
 }
 
+static void only_a_reader_that_did_not_wait_may_come_long_after_the_sample(void **state)
+{
+    (void)state;
+    const struct run_times before = {.waiting_ns = 5000000, .turns = 7};
+    assert_int_equal(readings_longest_span_ns(before, (struct run_times){0, 5000000, 8}), 1000000);
+    assert_int_equal(readings_longest_span_ns(before, (struct run_times){0, 5020000, 8}), 1000000);
+    assert_int_equal(readings_longest_span_ns(before, (struct run_times){0, 5020001, 8}), 100000);
+    /* It never left the CPU, or the kernel keeps no such times. */
+    assert_int_equal(readings_longest_span_ns(before, before), 100000);
+    assert_int_equal(readings_longest_span_ns((struct run_times){0}, (struct run_times){0}), 100000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +247,7 @@ int main(void)
         cmocka_unit_test(a_full_stack_does_not_grow),
         cmocka_unit_test(a_reading_belongs_to_its_thread_and_span_alone),
         cmocka_unit_test(a_reading_outlives_one_sweep),
+        cmocka_unit_test(only_a_reader_that_did_not_wait_may_come_long_after_the_sample),
         cmocka_unit_test(only_a_preemption_counts_and_only_for_the_run_that_it_ends),
         cmocka_unit_test(a_thread_that_has_run_again_or_may_have_spoils_the_proof),
     };

@@ -1,4 +1,5 @@
-"""split.py THREADS ROUNDS: in each round a thread uses 12, 6 and 2 ms of CPU in three functions, then sleeps."""
+"""split.py THREADS ROUNDS: in each round a thread gives 60, 30 and 10% of some 150 ms of CPU to three functions, then
+sleeps. The rounds differ in length, so that they cannot fall in step with the samples."""
 import sys
 import threading
 import time
@@ -11,27 +12,28 @@ def spin(seconds: float) -> None:
             number *= number
 
 
-def sixty() -> None:
-    spin(0.012)
+def sixty(seconds: float) -> None:
+    spin(0.6 * seconds)
 
 
-def thirty() -> None:
-    spin(0.006)
+def thirty(seconds: float) -> None:
+    spin(0.3 * seconds)
 
 
-def ten() -> None:
-    spin(0.002)
+def ten(seconds: float) -> None:
+    spin(0.1 * seconds)
 
 
 def sleeper() -> None:
-    time.sleep(0.01)
+    time.sleep(0.03)
 
 
 def work(rounds: int) -> None:
-    for _ in range(rounds):
-        sixty()
-        thirty()
-        ten()
+    for number in range(rounds):
+        seconds = 0.1 + number * 0.0618 % 0.1
+        sixty(seconds)
+        thirty(seconds)
+        ten(seconds)
         sleeper()
 
 
