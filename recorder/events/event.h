@@ -37,7 +37,7 @@ struct event {
     /* Both are 0 when counting. Where both are set, the period was derived from the frequency and is used. */
     uint64_t period, frequency_hz;
     bool has_default_rate; /* the user chose neither */
-    uint64_t clock_hz; /* for an event that counts cycles, how many come in a second; otherwise 0 */
+    uint64_t clock_hz;     /* for an event that counts cycles, how many come in a second; otherwise 0 */
     uint64_t unit_mask;
     bool user, kernel;
     bool kernel_denied;    /* kernel mode was wanted, and forbidden */

@@ -96,10 +96,10 @@ static void read_preempted_thread(struct cpu_reader *reader, script_frames *fram
             return;
     /* A sample from before the signals began has woken no reader. */
     const uint64_t earliest_ns = MAX(since_ns + preempter->clock_offset_ns, preempter->signalling_since_ns);
-    interpreters_keep(
-        preempter->interpreters,
-        (struct reading_span){departure.task.tid, earliest_ns, departure.time_ns + preempter->clock_offset_ns},
-        frames);
+    interpreters_keep(preempter->interpreters,
+                      (struct reading_span){departure.task.tid, earliest_ns,
+                                            departure.time_ns + preempter->clock_offset_ns},
+                      frames);
 }
 
 static void *run_reader(void *argument)

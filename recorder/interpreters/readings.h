@@ -11,9 +11,9 @@
 /* How long before a thread's preemption its sample may lie, given the times of the reader that preempted it:
  * at its previous reading, and now.
  *
- * The sampling interrupt wakes the reader. If that did not wait for the CPU, then the thread has not run since
- * the interrupt, which can take hundreds of microseconds in a virtual machine. Otherwise the only evidence is
- * that the preemption came within the usual time of an interrupt. */
+ * The sampling interrupt wakes the reader. If that did not wait for the CPU, then the thread has not run
+ * since the interrupt, which can take hundreds of microseconds in a virtual machine. Otherwise the only
+ * evidence is that the preemption came within the usual time of an interrupt. */
 uint64_t readings_longest_span_ns(struct run_times before, struct run_times after);
 
 /* The times that a thread's sample may have, both included, for a reading to belong to it. */

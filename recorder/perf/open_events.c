@@ -48,9 +48,9 @@ bool open_events_add(struct open_events *open, struct open_event added)
     if (ioctl(added.fd, PERF_EVENT_IOC_ID, &id) != 0)
         return false;
     const struct multiplexing *by_encoding = open->states[added.event].by_encoding;
-    feeder_add_counter(open->feeder, id,
-                       (struct fed_counter){added.event, added.pace,
-                                            by_encoding ? &by_encoding[added.encoding] : NULL});
+    feeder_add_counter(
+        open->feeder, id,
+        (struct fed_counter){added.event, added.pace, by_encoding ? &by_encoding[added.encoding] : NULL});
     return true;
 }
 
@@ -211,7 +211,8 @@ bool open_events_adapt(struct open_events *open, bool are_samples_costly)
         const double most_counts_per_s =
             DENSE_RATE_SLACK * (double)open->most_dense_hz * (double)twins->periods[PACE_DENSE];
         const enum pace best = twins_best_pace(twins, are_samples_costly);
-        const enum pace pace = best == PACE_DENSE && state->counts_per_s > most_counts_per_s ? PACE_USUAL : best;
+        const enum pace pace =
+            best == PACE_DENSE && state->counts_per_s > most_counts_per_s ? PACE_USUAL : best;
         if (pace != state->pace)
             state->repeats_left = 1 + SWITCH_REPEATS;
         state->pace = pace;

@@ -89,7 +89,8 @@ struct fed_event plan_event(const struct event *event, const struct perf_event_a
         .lacks_kernel = is_hardware && !event->kernel,
         .has_next_periods = has_next_periods(event),
         .twins = plan_twins(event, most_dense_hz, may_be_costly)};
-    /* A dense twin's sample stands for the event's period, and not for the one that the kernel would report. */
+    /* A dense twin's sample stands for the event's period, and not for the one that the kernel would report.
+     */
     if (plan.twins.periods[PACE_DENSE])
         plan.layout.period = plan.twins.periods[PACE_USUAL];
     if (!plan.layout.period)

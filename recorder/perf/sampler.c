@@ -138,8 +138,7 @@ static struct error *adopt(struct sampler *sampler, struct open_event opened, st
     return NULL;
 }
 
-static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum pace pace,
-                                  struct place place)
+static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum pace pace, struct place place)
 {
     const struct event *event = &sampler->request.events->items[index];
     const struct fed_event *plan = &sampler->feeder.events[index];
@@ -159,8 +158,12 @@ static struct error *open_sampled(struct sampler *sampler, uint32_t index, enum 
     } else if (sampler->open.is_sampling) {
         attr.disabled = attr.enable_on_exec = is_launched(sampler);
     }
-    const struct open_event opened = {event_open_attr(&attr, place.on), (uint32_t)place.on.cpu, role, index,
-                                      .encoding = (uint32_t)(encoding - event->encodings.items), .pace = pace};
+    const struct open_event opened = {event_open_attr(&attr, place.on),
+                                      (uint32_t)place.on.cpu,
+                                      role,
+                                      index,
+                                      .encoding = (uint32_t)(encoding - event->encodings.items),
+                                      .pace = pace};
     return adopt(sampler, opened, place);
 }
 
@@ -174,8 +177,7 @@ static struct error *open_at(struct sampler *sampler, struct place place)
     TRY(adopt(sampler, (struct open_event){fd, cpu, .role = ROLE_SIDE_BAND}, place));
     if (request->also_open)
         TRY(request->also_open(request->context, place.on, place.cpu_index));
-    for (uint32_t event = 0; event < request->events->count && target_has_cpu(request->target, cpu);
-         event++)
+    for (uint32_t event = 0; event < request->events->count && target_has_cpu(request->target, cpu); event++)
         for (enum pace pace = 0; pace < PACE_COUNT; pace++)
             TRY(open_sampled(sampler, event, pace, place));
     return NULL;
@@ -332,9 +334,10 @@ static void adapt_pace(struct sampler *sampler)
     if (!open_events_adapt(&sampler->open, preempter_is_reading(sampler->preempter)) || sampler->was_sparse)
         return;
     sampler->was_sparse = true;
-    AUTO_FREE char *note = text_format("While Python ran, the rate was lowered to %d Hz, so as not to slow it. "
-                                       "Percentages allow for that. For more samples, set a rate with -F.",
-                                       SPARSE_FREQUENCY_HZ);
+    AUTO_FREE char *note =
+        text_format("While Python ran, the rate was lowered to %d Hz, so as not to slow it. "
+                    "Percentages allow for that. For more samples, set a rate with -F.",
+                    SPARSE_FREQUENCY_HZ);
     pipeline_note(sampler->feeder.pipeline, note);
 }
 

@@ -29,8 +29,9 @@ bool twins_keep(struct twins *twins, enum pace pace)
 {
     if (pace == PACE_DENSE && !is_chosen(twins))
         return false;
-    const double ratio =
-        twins->periods[PACE_SPARSE] ? (double)twins->periods[PACE_SPARSE] / (double)twins->periods[PACE_USUAL] : 1;
+    const double ratio = twins->periods[PACE_SPARSE]
+                             ? (double)twins->periods[PACE_SPARSE] / (double)twins->periods[PACE_USUAL]
+                             : 1;
     exit_pressure_note_sample(&twins->on_usual, pace == PACE_SPARSE ? ratio : 1);
     exit_pressure_note_sample(&twins->on_sparse, pace == PACE_SPARSE ? 1 : 1 / ratio);
     return true;

@@ -17,7 +17,8 @@
 uint64_t standstill_read_switch_ns(int sched_fd)
 {
     char text[400] = "";
-    const char *line = pread(sched_fd, text, sizeof text - 1, 0) > 0 ? strstr(text, "----\nse.exec_start ") : NULL;
+    const char *line =
+        pread(sched_fd, text, sizeof text - 1, 0) > 0 ? strstr(text, "----\nse.exec_start ") : NULL;
     char *at = line ? strchr(line, ':') : NULL;
     const uint64_t milliseconds = at ? strtoull(at + 1, &at, 10) : 0;
     return at && *at == '.' ? milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10) : 0;

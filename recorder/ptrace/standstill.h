@@ -12,8 +12,8 @@
 
 #define STANDSTILL_GAPS 32
 
-/* When a thread was last given a CPU, or last left one, on the scheduler's clock. 0 if unknown. The descriptor
- * is of its sched file. */
+/* When a thread was last given a CPU, or last left one, on the scheduler's clock. 0 if unknown. The
+ * descriptor is of its sched file. */
 uint64_t standstill_read_switch_ns(int sched_fd);
 
 /* When a thread that has just woken was made runnable, given its times from before and after its sleep, and

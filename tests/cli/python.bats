@@ -21,7 +21,7 @@ mean_period_us() { prep --format json | jq '.events[0] | .weight / .samples / 10
 
 @test "Python is sampled more thinly, behind a wrapper too, and its CPU time still adds up" {
     needs_perf
-    prec -e cpu-clock -g sh -c 'exec "$0" split.py 1 7' "$PYTHON"
+    prec -e cpu-clock -g sh -c "exec '$PYTHON' split.py 1 7"
     between "$(mean_period_us)" 2500 4400
     between "$(prep --focus work --format json | jq '[.rows[].weight[0]] | add / 1e6')" 600 1300
     run -0 prep
