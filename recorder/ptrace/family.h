@@ -34,6 +34,7 @@ struct member {
     uint64_t runtime_ns;       /* as last read */
     struct cpu_times used;     /* as last estimated */
     struct cpu_times charged;  /* how much of that has gone into samples, or came before sampling */
+    struct cpu_times advance;  /* what its last visit was charged with before it was used */
     bool has_samples;          /* with an address */
     bool was_refused;          /* by ptrace, and that has been said */
     bool was_left_alone;       /* for the sake of its other threads, and that has been said */

@@ -154,19 +154,28 @@ struct cpu_times member_uncharged(const struct member *member)
                               uncharged_ns(member->used.system_ns, member->charged.system_ns)};
 }
 
-struct cpu_times member_charge_visit(struct member *member)
+static struct cpu_times charge_visitor(struct member *member, struct cpu_times advance)
 {
-    const struct cpu_times times = member_uncharged(member);
+    const struct cpu_times due = member_uncharged(member),
+                           times = {due.user_ns + advance.user_ns, due.system_ns + advance.system_ns};
     member->charged.user_ns += times.user_ns;
     member->charged.system_ns += times.system_ns;
+    member->advance = advance;
     return times;
+}
+
+struct cpu_times member_charge_visit(struct member *member)
+{
+    const struct cpu_times due = member_uncharged(member);
+    return charge_visitor(member, (struct cpu_times){(member->advance.user_ns + due.user_ns) / 2,
+                                                     (member->advance.system_ns + due.system_ns) / 2});
 }
 
 void member_charge_unsampled(struct family *family, struct member *member)
 {
     struct ptrace_visitor *visitor = family->options.visitor;
     if (visitor) {
-        visitor->miss(visitor, member_charge_visit(member).user_ns);
+        visitor->miss(visitor, charge_visitor(member, (struct cpu_times){0}).user_ns);
         return;
     }
     charge(family, member, &(struct raw_sample){.ip = IP_NOT_SAMPLED, .weight = uncharged_user_ns(member)},
@@ -197,6 +206,7 @@ void member_read_times(struct family *family, struct member *member)
     /* The time runs backwards when another thread has taken this one's id by an exec. */
     if (!family->is_sampling || member->process->is_ours || runtime_ns < before_ns) {
         member->charged = member->used;
+        member->advance = (struct cpu_times){0};
         return;
     }
     charge_kernel(family, member, period_ns(family) - family->tick_ns / 2);

@@ -23,7 +23,9 @@ bool member_is_young(const struct family *family, const struct member *member);
 /* Whether it has used enough user time for a sample. */
 bool member_is_due(const struct family *family, const struct member *member);
 struct cpu_times member_uncharged(const struct member *member);
-/* Returns the uncharged times, which a visit is to stand for. */
+/* Returns the times that a visit is to stand for: the uncharged ones, and in advance half as much as was used
+ * since the last visit. So each visit lies in the middle of its time, and on average nothing is left over
+ * when the thread ends. */
 struct cpu_times member_charge_visit(struct member *member);
 /* Gives this sample the member's uncharged user time, and feeds it. */
 void member_charge_sample(struct family *family, struct member *member, struct raw_sample *sample);

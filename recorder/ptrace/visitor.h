@@ -9,13 +9,13 @@ struct cpu_times {
 };
 
 struct ptrace_visitor {
-    /* Whether it wants to stop a thread that has used this much user time since its last visit. If so,
-     * release follows, perhaps after visit and follow. */
+    /* Whether it wants to stop a thread that has used this much user time for which no visit stands. If
+     * so, release follows, perhaps after visit and follow. */
     bool (*claim)(struct ptrace_visitor *visitor, uint64_t user_ns);
     /* While the thread is stopped. The pipeline has been told of all its code. */
     void (*visit)(struct ptrace_visitor *visitor, struct task_id task);
     /* Once it runs again, and before the pipeline can hear of its exit. The sample is of the stop, and the
-     * times are those since its last visit. */
+     * times are those that it stands for. */
     void (*follow)(struct ptrace_visitor *visitor, const struct raw_sample *sample, struct cpu_times times,
                    struct feed *feed);
     void (*release)(struct ptrace_visitor *visitor);

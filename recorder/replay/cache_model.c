@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* About 6 million instructions, which a real thread takes at least a third of a millisecond for. */
-#define USUAL_STEPS 3500000
+/* About 12 million instructions: enough to warm the caches, and for a window that can be timed. */
+#define USUAL_STEPS 7000000
 /* Code that repeats gets a longer burst. */
 #define MOST_STEPS 10000000
 /* Code that touches this many lines is slow enough to be timed well, and each line's page has to be copied.

@@ -1,13 +1,17 @@
 #include "recorder/replay/window.h"
 
-#include "base/memory.h"
-
 #include <sys/param.h>
 
-/* The part of a burst that is left to warm the model's caches, and the real ones, which the pause has cooled.
- * It is small because a burst that begins in slow code gives too much weight to quick code that its window
- * finds after it. */
-#define WARMING_PERCENT 15
+/* Effort stands in for real time: it is the steps, and this many more for each line that comes from afar. If
+ * windows were measured in steps, those that meet slow code would last longer, and count it for too little.
+ */
+#define STEPS_PER_NEW_LINE 40
+/* What comes before the window warms the model's caches, and the real ones, which the pause has cooled. That
+ * takes the real thread a millisecond or two. */
+#define WARMING_EFFORT 4000000
+#define WINDOW_EFFORT 3000000
+/* A burst that is cut short, or that offers no later markers, warms for this part of a window. */
+#define BRIEF_WARMING_PERCENT 15
 #define LEAST_WARMING_STEPS 25000
 #define LEAST_WINDOW_PERCENT 10
 /* Code repeats if it has met this many times as many lines in this part of the burst as in the rest. */
@@ -21,6 +25,11 @@
 /* Where strings have more elements than one in this many steps, a breakpoint on code is the better one to end
  * at. */
 #define STEPS_PER_STRING_ELEMENT 4
+
+/* The steps between which a window is looked for. */
+struct stretch {
+    uint64_t first, last, least_window;
+};
 
 static struct replay_counts difference(struct replay_counts to, const struct replay_counts *from)
 {
@@ -61,12 +70,12 @@ static int64_t worth(const struct window_end *from, const struct window_end *to)
 }
 
 static const struct window_end *choose_to(const struct window_end *candidates, size_t count,
-                                          const struct window_end *from, uint64_t least_steps)
+                                          const struct window_end *from, struct stretch stretch)
 {
     const struct window_end *best = NULL;
     for (const struct window_end *end = candidates; end < candidates + count; end++)
-        if (end->counts.steps >= from->counts.steps + least_steps &&
-            (!best || worth(from, end) > worth(from, best)))
+        if (end->counts.steps >= from->counts.steps + stretch.least_window &&
+            end->counts.steps <= stretch.last && (!best || worth(from, end) > worth(from, best)))
             best = end;
     return best;
 }
@@ -92,6 +101,48 @@ bool burst_window_is_repeating(const struct replay_counts *progress, size_t prog
            2 * first_level_misses(&rest) * first->steps >= first_level_misses(first) * rest.steps;
 }
 
+static uint64_t effort_of(const struct replay_counts *counts)
+{
+    return counts->steps + counts->new_lines * STEPS_PER_NEW_LINE;
+}
+
+/* The step by which the burst has made this effort, which is at most the whole burst's. */
+static uint64_t step_of_effort(const struct replay_counts *progress, uint64_t effort)
+{
+    struct replay_counts before = {0};
+    while (effort_of(progress) < effort)
+        before = *progress++;
+    const struct replay_counts piece = difference(*progress, &before);
+    return before.steps + piece.steps * (effort - effort_of(&before)) / MAX(effort_of(&piece), 1);
+}
+
+/* Sets both ends, unless the stretch has no two that will do. */
+static bool choose_within(const struct window_end *candidates, size_t count, struct stretch stretch,
+                          const struct window_end **from, const struct window_end **to)
+{
+    *from = choose_from(candidates, count, MAX(stretch.first, LEAST_WARMING_STEPS));
+    *to = *from ? choose_to(candidates, count, *from, stretch) : NULL;
+    return *to != NULL;
+}
+
+static bool choose_ends(const struct window_end *candidates, size_t count,
+                        const struct replay_counts *progress, size_t progress_count,
+                        const struct window_end **from, const struct window_end **to)
+{
+    const struct replay_counts *whole = &progress[progress_count - 1];
+    const uint64_t effort = MIN(effort_of(whole), WARMING_EFFORT + WINDOW_EFFORT),
+                   window = MIN(effort, WINDOW_EFFORT), brief_warming = window * BRIEF_WARMING_PERCENT / 100;
+    const uint64_t least = step_of_effort(progress, window) * LEAST_WINDOW_PERCENT / 100;
+    const struct stretch late = {whole->steps * REPEATING_WARMING_PERCENT / 100, whole->steps, least},
+                         usual = {step_of_effort(progress, MAX(effort - window, brief_warming)),
+                                  step_of_effort(progress, effort), least},
+                         any = {step_of_effort(progress, brief_warming), whole->steps, least};
+    return (burst_window_is_repeating(progress, progress_count) &&
+            choose_within(candidates, count, late, from, to)) ||
+           choose_within(candidates, count, usual, from, to) ||
+           choose_within(candidates, count, any, from, to);
+}
+
 uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
                              const struct replay_counts *progress, size_t progress_count,
                              struct replay_reply *reply)
@@ -103,14 +154,8 @@ uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
     reply->hits_within = 0;
     if (whole->steps < WINDOW_LEAST_BURST_STEPS)
         return 0;
-    const uint64_t percents[] = {REPEATING_WARMING_PERCENT, WARMING_PERCENT};
-    const struct window_end *from = NULL, *to = NULL;
-    for (size_t i = !burst_window_is_repeating(progress, progress_count); i < COUNT_OF(percents) && !to;
-         i++) {
-        from = choose_from(candidates, count, MAX(whole->steps * percents[i] / 100, LEAST_WARMING_STEPS));
-        to = from ? choose_to(candidates, count, from, whole->steps * LEAST_WINDOW_PERCENT / 100) : NULL;
-    }
-    if (!to) {
+    const struct window_end *from, *to;
+    if (!choose_ends(candidates, count, progress, progress_count, &from, &to)) {
         reply->window = difference(*whole, half);
         return half->steps;
     }

@@ -130,7 +130,7 @@ TEST(the_window_runs_between_two_first_accesses_and_holds_all_samples)
     sweep(READS, 100000);
     finish();
     assert_true(reply.from.hits == 1 && reply.to.hits == 1 && !reply.from.is_code && !reply.to.is_code);
-    assert_in_range(reply.from.address, BASE + 15000 * LINE, BASE + 20000 * LINE);
+    assert_in_range(reply.from.address, BASE + 28000 * LINE, BASE + 32000 * LINE);
     assert_in_range(reply.to.address, BASE + 95000 * LINE, BASE + 100000 * LINE);
     assert_int_equal(reply.window.of[REPLAY_READS], (reply.to.address - reply.from.address) / LINE);
     assert_int_equal(reply.window.of[REPLAY_LL_READ_MISSES], reply.window.of[REPLAY_READS]);
@@ -138,6 +138,21 @@ TEST(the_window_runs_between_two_first_accesses_and_holds_all_samples)
     assert_in_range(reply.sample_count, 1000, REPLAY_MOST_SAMPLES);
     for (size_t i = 0; i < reply.sample_count; i++)
         assert_in_range(samples[i].address, reply.from.address + 1, reply.to.address);
+}
+
+/* Each access is 2 steps, and 42 of effort where its line is new. */
+TEST(a_window_has_fewer_steps_where_they_are_slow)
+{
+    sweep(READS, 250000);
+    finish();
+    assert_in_range((reply.from.address - BASE) / LINE, 4000000 / 42, 4000000 / 42 + MODEL_PIECE_STEPS);
+    assert_in_range((reply.to.address - BASE) / LINE, 7000000 / 42 - MODEL_PIECE_STEPS, 7000000 / 42);
+
+    begin(1);
+    for (uint64_t access = 0; access < 3500000; access++)
+        cache_model_add(model, (const uint64_t[]){READS, BASE + access / 2000 * LINE}, 2);
+    finish();
+    assert_in_range(reply.window.steps, 2950000, 3000000);
 }
 
 TEST(samples_do_not_fall_in_step_with_a_loop)
@@ -253,6 +268,7 @@ int main(void)
         WITH_MODEL(the_last_level_outlasts_a_burst_and_tells_processes_apart),
         WITH_MODEL(a_short_burst_has_no_window),
         WITH_MODEL(the_window_runs_between_two_first_accesses_and_holds_all_samples),
+        WITH_MODEL(a_window_has_fewer_steps_where_they_are_slow),
         WITH_MODEL(samples_do_not_fall_in_step_with_a_loop),
         WITH_MODEL(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte),
         WITH_MODEL(code_that_repeats_gets_a_longer_warming_and_a_longer_burst),
