@@ -74,6 +74,12 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     [[ $stderr =~ L1-dcache-misses\ +no\ number.*calls\ the\ kernel\ too\ often.*--simulate ]] || fail "$stderr"
 }
 
+@test "a burst goes on where malloc grows the heap" {
+    workload misses
+    pcount "${FAST[@]}" -e L1-dcache-misses --format json -o counts.json ./misses grow 100
+    between "$(jq '.events[0].count' counts.json) / (100 * 2000 * 64)" 0.3 2.5
+}
+
 @test "-p warns, the worker has no privileges, and its death costs only a burst" {
     needs_ptrace any
     workload misses

@@ -158,6 +158,29 @@ static uint64_t calls(void)
     return sum;
 }
 
+/* Fills blocks and frees them, so that malloc moves the heap's end every few microseconds. */
+static uint64_t grow(void)
+{
+    enum {
+        BLOCKS = 2000,
+        WORDS = 500
+    };
+    static uint64_t *blocks[BLOCKS];
+    uint64_t state = 1, sum = 0;
+    for (long round = 0; round < rounds; round++) {
+        for (int i = 0; i < BLOCKS; i++) {
+            blocks[i] = malloc(WORDS * sizeof **blocks);
+            for (int word = 0; word < WORDS; word++)
+                blocks[i][word] = next_random(&state);
+        }
+        for (int i = 0; i < BLOCKS; i++) {
+            sum += blocks[i][0];
+            free(blocks[i]);
+        }
+    }
+    return sum;
+}
+
 /* Looks keys up in a sorted array of 64 MiB, and multiplies a sparse matrix by a vector. */
 static uint64_t search(void)
 {
@@ -200,7 +223,7 @@ int main(int argc, char **argv)
         const char *name;
         uint64_t (*run)(void);
     } patterns[] = {{"list", list},       {"table", table}, {"phases", phases}, {"callers", callers},
-                    {"threads", threads}, {"calls", calls}, {"search", search}};
+                    {"threads", threads}, {"calls", calls}, {"search", search}, {"grow", grow}};
     for (size_t i = 0; argc == 3 && i < sizeof patterns / sizeof *patterns; i++) {
         if (strcmp(argv[1], patterns[i].name) == 0) {
             rounds = atol(argv[2]);

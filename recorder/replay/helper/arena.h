@@ -24,6 +24,7 @@ struct arena {
     uint64_t target;     /* of the last indirect jump, as an address of the program's */
     const uint8_t *next; /* where in translated code to go on */
     uint64_t exit;       /* by which it was left */
+    uint64_t heap_end;   /* as the burst last set it with brk; or 0 */
 
     void (*enter)(void);     /* loads the registers and jumps to next */
     const uint8_t *leave;    /* stores them and returns from enter */

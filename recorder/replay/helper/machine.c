@@ -86,6 +86,7 @@ enum replay_end machine_run(struct machine *machine, const struct replay_thread 
         return END_UNSUPPORTED;
     arena_set_registers(arena, thread);
     arena->log_end = arena->log;
+    arena->heap_end = 0;
     machine->has_ended = false;
     enum replay_end end = END_LENGTH;
     for (arena->next = translator_find(machine->translator, thread->ip, &end); arena->next;

@@ -65,6 +65,20 @@ static const struct replay_region *region_at(const struct mirror *mirror, uint64
     return region && region->start <= address ? region : NULL;
 }
 
+/* What the burst has added to the heap lies between the region before heap_end and that end. It is empty if
+ * that would take in memory of our own. */
+static struct replay_region new_heap(const struct mirror *mirror)
+{
+    const uint64_t end = howmany(mirror->heap_end, PAGE_BYTES) * PAGE_BYTES;
+    const struct replay_region *next = region_from(mirror, end) ?: mirror->regions + mirror->region_count;
+    if (next == mirror->regions || (next < mirror->regions + mirror->region_count && next->start < end))
+        return (struct replay_region){0};
+    for (const struct mirror_range *own = mirror->own; own < mirror->own + mirror->own_count; own++)
+        if (own->start < end && own->end > next[-1].end)
+            return (struct replay_region){0};
+    return (struct replay_region){.start = next[-1].end, .end = end};
+}
+
 static void unmap_all(struct mirror *mirror)
 {
     for (const struct mirror_range *range = mirror->mapped; range < mirror->mapped + mirror->mapped_count;
@@ -147,9 +161,19 @@ static bool copy(struct mirror *mirror, struct mirror_range range)
     return false;
 }
 
+static bool clear(struct mirror *mirror, struct mirror_range range)
+{
+    if (!make_accessible(mirror, range))
+        return false;
+    memset(pointer_to(range.start), 0, range.end - range.start);
+    return true;
+}
+
 bool mirror_fetch(struct mirror *mirror, uint64_t address, enum replay_end *end)
 {
-    const struct replay_region *region = region_at(mirror, address);
+    const struct replay_region added = new_heap(mirror);
+    const bool is_added = address >= added.start && address < added.end;
+    const struct replay_region *region = is_added ? &added : region_at(mirror, address);
     uint32_t pages = fetched_pages(mirror, address);
     *end = END_KERNEL;
     if (!region || pages & page_bit(address))
@@ -160,7 +184,7 @@ bool mirror_fetch(struct mirror *mirror, uint64_t address, enum replay_end *end)
         return false;
     }
     struct mirror_range range = range_to_fetch(region, address, pages);
-    if (!copy(mirror, range)) {
+    if (!(is_added ? clear(mirror, range) : copy(mirror, range))) {
         /* A neighbour may lie beyond the end of a mapped file. */
         range.start = address - address % PAGE_BYTES;
         range.end = range.start + PAGE_BYTES;

@@ -17,6 +17,7 @@ struct mirror {
     struct replay_region regions[REPLAY_MOST_REGIONS]; /* the caller fills these in before mirror_begin */
     uint32_t region_count;
     int memory_fd;
+    uint64_t heap_end;           /* up to where the burst has grown the heap, or 0; for the caller to set */
     bool has_read_changing_code; /* from a region that is not REGION_CONSTANT; for the caller to clear */
 
     struct mirror_range own[MIRROR_MOST_OWN_RANGES]; /* the helper's own mappings */

@@ -421,6 +421,9 @@ static bool assume_system_call(struct arena *arena)
     case SYS_pwrite64:
         *number_and_result = arena->registers[REGISTER_DX_NUMBER];
         return true;
+    case SYS_brk:
+        *number_and_result = arena->heap_end = arena->registers[REGISTER_DI_NUMBER];
+        return arena->heap_end != 0;
     case SYS_close:
     case SYS_munmap:
     case SYS_fsync:
