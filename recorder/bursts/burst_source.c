@@ -91,7 +91,8 @@ static void deliver(void *argument, struct pipeline *pipeline)
     struct raw_sample *stop = &burst->stop;
     add_missed_time(self, stop->time_ns);
     stop->burst =
-        add_record(self, stop->time_ns, &burst->replayed.reply.window, &burst->weighing, queued->cpu_ns);
+        add_record(self, stop->time_ns, &burst->replayed.reply.windows[burst->weighing.window].counts,
+                   &burst->weighing, queued->cpu_ns);
     if (stop->burst)
         delivery_feed(burst, self->options.plan, self->options.wants_addresses, pipeline);
     replayed_free(&burst->replayed);
@@ -118,9 +119,11 @@ static void visit(struct ptrace_visitor *visitor, struct task_id task)
     const struct replay_reply *reply = &self->replayed.reply;
     self->snapshot.request.seed = self->claim_ns;
     if (!snapshot_take(&self->snapshot, task) ||
-        !replayer_replay(&self->replayer, task.tid, &self->snapshot, &self->replayed) || !reply->to.hits)
+        !replayer_replay(&self->replayer, task.tid, &self->snapshot, &self->replayed) ||
+        !reply->window_count || !reply->markers[0].hits)
         return;
-    self->has_stopwatch = stopwatch_set(&self->stopwatch, (pid_t)task.tid, reply->from, reply->to) == 0;
+    self->has_stopwatch =
+        stopwatch_set(&self->stopwatch, (pid_t)task.tid, reply->markers, reply->window_count + 1) == 0;
     if (!self->has_stopwatch)
         stopwatch_close(&self->stopwatch);
 }
@@ -146,22 +149,23 @@ static void follow(struct ptrace_visitor *visitor, const struct raw_sample *samp
     const uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = now_ns - self->claim_ns;
     governor_note_pause(&self->governor, now_ns, pause_ns, times.user_ns);
     visitor->most_ns = governor_most_user_ns(&self->governor);
-    const struct lap lap =
-        self->has_stopwatch ? stopwatch_read(&self->stopwatch, pause_ns + LAP_MARGIN_NS) : (struct lap){0};
+    struct lap laps[REPLAY_MOST_WINDOWS] = {0};
+    if (self->has_stopwatch)
+        stopwatch_read(&self->stopwatch, pause_ns + LAP_MARGIN_NS, laps);
     if (self->replayed.reply.end == END_COLLISION)
         tell_collision(self, feed);
 
     struct queued_burst *queued = memory_new(1, sizeof *queued);
     *queued = (struct queued_burst){
         self,
-        {*sample, self->replayed, weighting_weigh(&self->replayed.reply, lap, self->costs, times)},
+        {*sample, self->replayed, weighting_weigh(&self->replayed.reply, laps, self->costs, times)},
         times.user_ns};
     self->replayed = (struct replayed){0};
     struct raw_sample *stop = &queued->burst.stop;
     stop->registers = copy_if_any(sample->registers, REGISTER_COUNT * sizeof *sample->registers);
     stop->chain = copy_if_any(sample->chain, sample->chain_count * sizeof *sample->chain);
     stop->stack = copy_if_any(sample->stack, sample->stack_size);
-    stop->data.until_ns = lap.cpu_ns ? clock_ns(CLOCK_MONOTONIC) : 0;
+    stop->data.until_ns = laps[queued->burst.weighing.window].cpu_ns ? clock_ns(CLOCK_MONOTONIC) : 0;
     feed_call(feed, deliver, queued);
 }
 
@@ -269,7 +273,8 @@ struct error *burst_source_open(const struct burst_options *options, struct pipe
     struct burst_source *self = memory_new(1, sizeof *self);
     self->options = *options;
     self->pipeline = pipeline;
-    self->governor.tick_ns = scheduler_tick_ns();
+    self->governor = (struct governor){.tick_ns = scheduler_tick_ns(),
+                                       .random[1] = (unsigned short)clock_ns(CLOCK_MONOTONIC)};
     self->visitor =
         (struct ptrace_visitor){claim, visit, follow, release, miss, governor_most_user_ns(&self->governor)};
     const struct ptrace_options stop_options = {.stacks = options->stacks,
@@ -292,9 +297,7 @@ struct error *burst_source_open(const struct burst_options *options, struct pipe
 const char *burst_source_notice(const struct target *target)
 {
     return target->pids.count
-               ? "warning: bursts pause one thread at a time, usually for 10 to 100 ms, and for up to half "
-                 "of "
-                 "the time. "
-                 "A live service will answer late, and may miss its deadlines"
+               ? "warning: bursts pause one thread at a time, usually for 40 to 150 ms, and for about half "
+                 "of the time. A live service will answer late, and may miss its deadlines"
                : "estimating from bursts: the command is paused for each, and will take 2 to 3 times as long";
 }

@@ -50,15 +50,19 @@ void delivery_feed(struct weighed_burst *burst, const struct burst_plan *plan, b
                    struct pipeline *pipeline)
 {
     const struct replay_reply *reply = &burst->replayed.reply;
-    struct replay_sample *const samples = burst->replayed.samples, *const end = samples + reply->sample_count;
+    const struct replay_counts *counts = &reply->windows[burst->weighing.window].counts;
+    struct replay_sample *const samples = burst->replayed.samples, *end = samples;
     uint32_t drawn[REPLAY_COUNTERS] = {0};
-    for (struct replay_sample *sample = samples; sample < end; sample++) {
+    for (struct replay_sample *sample = samples; sample < samples + reply->sample_count; sample++) {
+        if (sample->window != burst->weighing.window)
+            continue;
         drawn[sample->counter]++;
         sample->address = wants_addresses ? sample->address : 0;
+        *end++ = *sample;
     }
-    if (!reply->sample_count)
+    if (end == samples)
         return;
-    qsort(samples, reply->sample_count, sizeof *samples, compare_samples);
+    qsort(samples, (size_t)(end - samples), sizeof *samples, compare_samples);
 
     const struct unwound_stack at_stop = pipeline_unwind(pipeline, &burst->stop);
     struct unwind_frame frames[STACK_MAX_FRAMES];
@@ -68,8 +72,8 @@ void delivery_feed(struct weighed_burst *burst, const struct burst_plan *plan, b
         for (next = first; next < end && compare_places(first, next) == 0; next++)
             for (size_t event = 0; event < plan->selection.count; event++)
                 if (plan->counters[event] >> next->counter & 1)
-                    weights[event] += burst->weighing.scale * (double)reply->window.of[next->counter] /
-                                      drawn[next->counter];
+                    weights[event] +=
+                        burst->weighing.scale * (double)counts->of[next->counter] / drawn[next->counter];
         const struct unwound_stack stack =
             delivery_join_stack(first, burst->replayed.calls, &at_stop, frames);
         struct raw_sample raw = burst->stop;

@@ -14,7 +14,7 @@ struct weighed_burst {
     struct weighing weighing;
 };
 
-/* Changes the order of the burst's samples. */
+/* It leaves the burst's samples in disorder. */
 void delivery_feed(struct weighed_burst *burst, const struct burst_plan *plan, bool wants_addresses,
                    struct pipeline *pipeline);
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 /* More bursts than this add little, so from then on the rests grow with their number. */
@@ -35,7 +36,8 @@ void governor_note_pause(struct governor *governor, uint64_t end_ns, uint64_t pa
     governor->longest_wait_ns = 0;
     governor->longest_burst_ns = MAX(governor->longest_burst_ns, user_ns);
     const double thinning = (double)MAX(governor->pauses.count, AMPLE_BURSTS) / AMPLE_BURSTS;
-    governor->rest_end_ns = end_ns + (uint64_t)((double)pause_ns * thinning);
+    const double variation = 0.5 + erand48(governor->random);
+    governor->rest_end_ns = end_ns + (uint64_t)((double)pause_ns * thinning * variation);
 }
 
 uint64_t governor_most_user_ns(const struct governor *governor)

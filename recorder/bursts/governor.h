@@ -1,8 +1,9 @@
 /* Spaces the bursts so as to bound the slowdown, and shares them among the threads.
  *
- * One thread is paused at a time, and a rest at least as long follows each pause. So the pauses at most
- * double the run time, even if each holds up the whole program. That leaves room for the caches that a pause
- * cools, and for our other work. */
+ * One thread is paused at a time, and each pause is followed by a rest that is as long on average. So the
+ * pauses double the run time if each holds up the whole program. That leaves room for the caches that a pause
+ * cools, and for our other work. The rests vary at random, or bursts would fall in step with a program's
+ * phases. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,13 +15,14 @@ struct pauses {
 
 void pauses_add(struct pauses *sum, struct pauses more);
 
-/* Start with tick_ns alone. */
+/* Start with tick_ns and any seed in random. */
 struct governor {
     uint64_t tick_ns;
     uint64_t rest_end_ns;
     uint64_t longest_wait_ns;  /* the most user time that a thread has asked with since the last pause */
     uint64_t longest_burst_ns; /* the most that a burst has stood for */
     struct pauses pauses;
+    unsigned short random[3];
 };
 
 /* Whether to take a burst of a thread that has used this much user time since its last one. */

@@ -26,9 +26,10 @@ void replayed_free(struct replayed *replayed)
 static bool holds_together(const struct replayed *replayed)
 {
     const struct replay_reply *reply = &replayed->reply;
-    for (size_t counter = 0; counter < REPLAY_COUNTERS; counter++)
-        if (reply->window.of[counter] > MOST_COUNT)
-            return false;
+    for (size_t window = 0; window < REPLAY_MOST_WINDOWS; window++)
+        for (size_t counter = 0; counter < REPLAY_COUNTERS; counter++)
+            if (reply->windows[window].counts.of[counter] > MOST_COUNT)
+                return false;
     for (uint32_t i = 0; i < reply->call_count; i++)
         if (replayed->calls[i].caller >= i && replayed->calls[i].caller != CALL_NONE_YET)
             return false;
@@ -37,7 +38,7 @@ static bool holds_together(const struct replayed *replayed)
         if (sample->counter >= REPLAY_COUNTERS ||
             (sample->call >= reply->call_count && sample->call < CALL_UNKNOWN))
             return false;
-    return reply->end < END_COUNT;
+    return reply->end < END_COUNT && reply->window_count <= REPLAY_MOST_WINDOWS;
 }
 
 bool replayed_receive(struct replayed *replayed, int socket)

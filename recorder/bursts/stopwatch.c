@@ -57,15 +57,19 @@ static size_t ring_bytes(void)
     return RING_PAGES * (size_t)getpagesize();
 }
 
-int stopwatch_set(struct stopwatch *stopwatch, pid_t tid, struct replay_marker from, struct replay_marker to)
+int stopwatch_set(struct stopwatch *stopwatch, pid_t tid, const struct replay_marker *markers, size_t count)
 {
-    *stopwatch = (struct stopwatch){{-1, -1, 0}, {-1, -1, 0}, MAP_FAILED};
-    if (!open_mark(&stopwatch->from, tid, from) || !open_mark(&stopwatch->to, tid, to))
+    *stopwatch = (struct stopwatch){.ring = MAP_FAILED};
+    for (size_t i = 0; i < count; i++)
+        if (!open_mark(&stopwatch->marks[stopwatch->mark_count++], tid, markers[i]))
+            return errno;
+    stopwatch->ring =
+        mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, stopwatch->marks[count - 1].fd, 0);
+    if (stopwatch->ring == MAP_FAILED)
         return errno;
-    stopwatch->ring = mmap(NULL, ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, stopwatch->to.fd, 0);
-    if (stopwatch->ring == MAP_FAILED || ioctl(stopwatch->to.fd, PERF_EVENT_IOC_REFRESH, 1) != 0 ||
-        ioctl(stopwatch->from.fd, PERF_EVENT_IOC_REFRESH, 1) != 0)
-        return errno;
+    for (size_t i = count; i-- > 0;)
+        if (ioctl(stopwatch->marks[i].fd, PERF_EVENT_IOC_REFRESH, 1) != 0)
+            return errno;
     return 0;
 }
 
@@ -75,19 +79,28 @@ static struct counter_reading read_counter(int fd)
     return read(fd, &reading, sizeof reading) == sizeof reading ? reading : (struct counter_reading){0};
 }
 
-struct lap stopwatch_read(const struct stopwatch *stopwatch, uint64_t most_cpu_ns)
+static struct lap read_lap(const struct stopwatch_mark *begin, const struct stopwatch_mark *end,
+                           uint64_t most_cpu_ns)
+{
+    const struct counter_reading to = read_counter(end->fd), from = read_counter(begin->fd);
+    if (to.count < end->hits || from.count < begin->hits || to.running_ns <= from.running_ns ||
+        to.running_ns > most_cpu_ns)
+        return (struct lap){0};
+    const uint64_t faults_before = read_counter(begin->faults_fd).count;
+    const uint64_t faults = read_counter(end->faults_fd).count;
+    return (struct lap){to.running_ns - from.running_ns, faults > faults_before ? faults - faults_before : 0,
+                        to.running_ns};
+}
+
+void stopwatch_read(const struct stopwatch *stopwatch, uint64_t most_cpu_ns, struct lap *laps)
 {
     const uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + MOST_WAIT_NS;
-    while (poll(&(struct pollfd){.fd = stopwatch->to.fd, .events = POLLIN}, 1, LOOK_INTERVAL_MS) == 0 &&
-           read_counter(stopwatch->to.fd).running_ns < most_cpu_ns && clock_ns(CLOCK_MONOTONIC) < end_ns)
+    const int last_fd = stopwatch->marks[stopwatch->mark_count - 1].fd;
+    while (poll(&(struct pollfd){.fd = last_fd, .events = POLLIN}, 1, LOOK_INTERVAL_MS) == 0 &&
+           read_counter(last_fd).running_ns < most_cpu_ns && clock_ns(CLOCK_MONOTONIC) < end_ns)
         continue;
-    const struct counter_reading to = read_counter(stopwatch->to.fd), from = read_counter(stopwatch->from.fd);
-    if (to.count < stopwatch->to.hits || from.count < stopwatch->from.hits ||
-        to.running_ns <= from.running_ns || to.running_ns > most_cpu_ns)
-        return (struct lap){0};
-    const uint64_t faults_before = read_counter(stopwatch->from.faults_fd).count;
-    const uint64_t faults = read_counter(stopwatch->to.faults_fd).count;
-    return (struct lap){to.running_ns - from.running_ns, faults > faults_before ? faults - faults_before : 0};
+    for (size_t i = 0; i + 1 < stopwatch->mark_count; i++)
+        laps[i] = read_lap(&stopwatch->marks[i], &stopwatch->marks[i + 1], most_cpu_ns);
 }
 
 void stopwatch_close(struct stopwatch *stopwatch)
@@ -95,10 +108,11 @@ void stopwatch_close(struct stopwatch *stopwatch)
     if (stopwatch->ring != MAP_FAILED)
         munmap(stopwatch->ring, ring_bytes());
     stopwatch->ring = MAP_FAILED;
-    descriptor_release(&stopwatch->from.faults_fd);
-    descriptor_release(&stopwatch->from.fd);
-    descriptor_release(&stopwatch->to.faults_fd);
-    descriptor_release(&stopwatch->to.fd);
+    while (stopwatch->mark_count) {
+        struct stopwatch_mark *mark = &stopwatch->marks[--stopwatch->mark_count];
+        descriptor_release(&mark->faults_fd);
+        descriptor_release(&mark->fd);
+    }
 }
 
 static int compare_times(const void *left, const void *right)
@@ -113,9 +127,9 @@ static int time_hits(uint32_t hits, uint64_t *median_ns)
     uint64_t times_ns[CALIBRATION_LAPS];
     for (size_t lap = 0; lap < CALIBRATION_LAPS; lap++) {
         CLEANUP(stopwatch_close) struct stopwatch stopwatch;
-        const int errnum =
-            stopwatch_set(&stopwatch, 0, (struct replay_marker){(uintptr_t)&bytes[0], .hits = 1},
-                          (struct replay_marker){(uintptr_t)&bytes[1], .hits = hits});
+        const struct replay_marker markers[] = {{(uintptr_t)&bytes[0], .hits = 1},
+                                                {(uintptr_t)&bytes[1], .hits = hits}};
+        const int errnum = stopwatch_set(&stopwatch, 0, markers, COUNT_OF(markers));
         if (errnum)
             return errnum;
         bytes[0] = 0;
@@ -123,7 +137,7 @@ static int time_hits(uint32_t hits, uint64_t *median_ns)
         for (uint32_t hit = 0; hit < hits; hit++)
             bytes[1] = 0;
         times_ns[lap] = clock_ns(CLOCK_MONOTONIC) - start_ns;
-        if (read_counter(stopwatch.to.fd).count != hits)
+        if (read_counter(stopwatch.marks[1].fd).count != hits)
             return ETIME;
     }
     qsort(times_ns, CALIBRATION_LAPS, sizeof *times_ns, compare_times);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+/* By then the real caches have mostly recovered from the pause, and few bursts have ended. */
+#define COUNTING_MOMENT_NS 2000000
 /* A shorter lap is mostly the noise of the breakpoints. */
 #define LEAST_LAP_NS 10000
 /* No CPU is this fast, so the thread has taken another path to the markers. */
@@ -34,15 +36,24 @@ static void set_gaps(struct weighing *weighing, enum replay_counter first, enum 
         weighing->gaps[counter] = gap;
 }
 
-/* The window's own time; or 0 if the lap does not tell. */
-static double window_ns(const struct replay_reply *reply, struct lap lap, struct stopwatch_costs costs)
+/* It is the last one, unless a lap shows that an earlier one reached the moment. */
+static uint32_t counting_window(const struct replay_reply *reply, const struct lap *laps)
 {
-    const double cost_ns = (double)costs.lap_ns + (double)costs.hit_ns * fmax(reply->hits_within - 1.0, 0);
-    if (!reply->to.is_code && (double)reply->window.string_elements * WATCHED_ELEMENT_NS >
+    uint32_t window = 0;
+    while (window + 1 < reply->window_count && laps[window].end_ns < COUNTING_MOMENT_NS)
+        window++;
+    return window;
+}
+
+/* The window's own time; or 0 if the lap does not tell. */
+static double window_ns(const struct replay_window *window, struct lap lap, struct stopwatch_costs costs)
+{
+    const double cost_ns = (double)costs.lap_ns + (double)costs.hit_ns * fmax(window->hits_within - 1.0, 0);
+    if (window->is_watched && (double)window->counts.string_elements * WATCHED_ELEMENT_NS >
                                   MOST_WATCHED_STRING_SHARE * (double)lap.cpu_ns)
         return 0;
     const double net_ns = (double)lap.cpu_ns - cost_ns;
-    const bool is_plausible = (double)reply->window.instructions <= net_ns * MOST_INSTRUCTIONS_PER_NS;
+    const bool is_plausible = (double)window->counts.instructions <= net_ns * MOST_INSTRUCTIONS_PER_NS;
     return net_ns >= fmax(LEAST_LAP_NS, cost_ns) && is_plausible ? net_ns : 0;
 }
 
@@ -64,16 +75,17 @@ static bool knows_last_level(const struct replay_counts *window, uint64_t faults
            (double)window->cold_misses - (double)faults * LINES_PER_PAGE <= MOST_COLD_SHARE_OF_LL * misses;
 }
 
-struct weighing weighting_weigh(const struct replay_reply *reply, struct lap lap,
+struct weighing weighting_weigh(const struct replay_reply *reply, const struct lap *laps,
                                 struct stopwatch_costs costs, struct cpu_times times)
 {
-    const struct replay_counts *window = &reply->window;
-    struct weighing weighing = {0};
+    struct weighing weighing = {.window = counting_window(reply, laps)};
+    const struct replay_counts *window = &reply->windows[weighing.window].counts;
+    const struct lap lap = laps[weighing.window];
     if (!window->steps) {
         set_gaps(&weighing, REPLAY_READS, reply->end == END_KERNEL ? BURST_GAP_TOO_SHORT : BURST_GAP_LOST);
         return weighing;
     }
-    const double real_ns = window_ns(reply, lap, costs);
+    const double real_ns = window_ns(&reply->windows[weighing.window], lap, costs);
     if (real_ns > 0) {
         weighing.scale = time_stood_for_ns(times, lap.faults, window->system_calls, real_ns) / real_ns;
     } else {

@@ -89,7 +89,8 @@ __attribute__((noinline)) static void draw_sample(struct cache_model *model, enu
 {
     struct model_counter *counter = &model->counters[index];
     const uint32_t call = model->wants_calls ? call_stack_current(&model->stack) : CALL_NONE_YET;
-    counter->drawn[counter->sample_count].sample = (struct replay_sample){ip, address, call, index};
+    counter->drawn[counter->sample_count].sample =
+        (struct replay_sample){ip, address, call, .counter = (uint16_t)index};
     counter->drawn[counter->sample_count++].step = model->steps;
     if (counter->sample_count == (index <= REPLAY_WRITES ? ACCESS_SAMPLES : REPLAY_SAMPLES_PER_COUNTER)) {
         counter->sample_count /= 2;
@@ -288,17 +289,29 @@ static void drop_hot_candidates(struct cache_model *model)
     model->candidate_count = kept;
 }
 
+/* The count of windows if the step is in none. */
+static uint16_t window_of_step(const struct replay_reply *reply, uint64_t first_step, uint64_t step)
+{
+    uint16_t window = 0;
+    while (window < reply->window_count && step - first_step - 1 >= reply->windows[window].counts.steps)
+        first_step += reply->windows[window++].counts.steps;
+    return window;
+}
+
 void cache_model_finish(struct cache_model *model, struct replay_reply *reply, struct replay_sample *samples)
 {
     end_piece(model);
     drop_hot_candidates(model);
     const uint64_t first_step = burst_window_choose(model->candidates, model->candidate_count,
                                                     model->progress, model->piece_count, reply);
-    reply->sample_count = 0;
     for (const struct model_counter *counter = model->counters; counter < model->counters + REPLAY_COUNTERS;
-         counter++)
-        for (uint32_t index = 0; index < counter->sample_count; index++)
-            if (counter->drawn[index].step - first_step - 1 < reply->window.steps)
-                samples[reply->sample_count++] = counter->drawn[index].sample;
+         counter++) {
+        for (uint32_t index = 0; index < counter->sample_count; index++) {
+            struct replay_sample sample = counter->drawn[index].sample;
+            sample.window = window_of_step(reply, first_step, counter->drawn[index].step);
+            if (sample.window < reply->window_count)
+                samples[reply->sample_count++] = sample;
+        }
+    }
     reply->call_count = model->stack.call_count;
 }

@@ -1,5 +1,5 @@
 /* Reads a burst's log: feeds each access to the caches, counts, draws samples, and notes the points
- * at which the window could begin or end.
+ * at which a window could begin or end.
  *
  * The first-level cache starts each burst empty. The last-level cache is too large to warm in one burst, and
  * is kept from each to the next. */

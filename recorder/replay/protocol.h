@@ -11,13 +11,16 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define REPLAY_PROTOCOL 2
+#define REPLAY_PROTOCOL 3
 
 #define REPLAY_MOST_REGIONS 65536
 #define REPLAY_MOST_CALLS 40000
 #define REPLAY_SAMPLES_PER_COUNTER 2048
 #define REPLAY_MOST_SAMPLES (REPLAY_COUNTERS * REPLAY_SAMPLES_PER_COUNTER)
 #define REPLAY_REGISTERS 16
+/* A thread has this many hardware breakpoints. */
+#define REPLAY_MOST_MARKERS 4
+#define REPLAY_MOST_WINDOWS (REPLAY_MOST_MARKERS - 1)
 /* Holds the x87, SSE, AVX and AVX-512 parts of an XSAVE area. */
 #define REPLAY_VECTOR_STATE_BYTES 4096
 
@@ -97,13 +100,19 @@ enum replay_end {
     END_COUNT,
 };
 
-/* The window is the part of a burst that counts. What comes before it only warms the caches. */
+/* A part of a burst that can be the one that counts. What comes before it then only warms the caches. */
+struct replay_window {
+    struct replay_counts counts;
+    uint32_t hits_within; /* about how many hits of the later markers fall in it */
+    uint32_t is_watched;  /* one of those is on data */
+};
+
 struct replay_reply {
-    struct replay_counts window; /* all zero if the burst was too short for one */
-    struct replay_marker from, to;
+    struct replay_window windows[REPLAY_MOST_WINDOWS]; /* each begins where the one before ends */
+    struct replay_marker markers[REPLAY_MOST_MARKERS]; /* their ends; all zero if the burst has none */
+    uint32_t window_count;                             /* 0 if the burst was too short */
     uint32_t end;
     uint32_t sample_count, call_count;
-    uint32_t hits_within; /* about how many of to's hits fall in the window */
 };
 
 #define CALL_NONE_YET UINT32_MAX
@@ -118,9 +127,9 @@ struct replay_call {
     uint32_t returns;
 };
 
-/* A counter's samples are drawn evenly from the window. They come in order of counter. */
+/* A counter's samples are drawn evenly from each window. They come in order of counter. */
 struct replay_sample {
     uint64_t ip, address;
     uint32_t call; /* an index, CALL_NONE_YET or CALL_UNKNOWN */
-    uint32_t counter;
+    uint16_t counter, window;
 };

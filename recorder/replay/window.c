@@ -1,19 +1,17 @@
 #include "recorder/replay/window.h"
 
+#include "base/memory.h"
+
 #include <sys/param.h>
 
-/* Effort stands in for real time: it is the steps, and this many more for each line that comes from afar. If
- * windows were measured in steps, those that meet slow code would last longer, and count it for too little.
- */
+/* Effort is a first guess at real time: the steps, and this many more for each line that comes from afar. */
 #define STEPS_PER_NEW_LINE 40
-/* What comes before the window warms the model's caches, and the real ones, which the pause has cooled. That
- * takes the real thread a millisecond or two. */
-#define WARMING_EFFORT 4000000
-#define WINDOW_EFFORT 3000000
-/* A burst that is cut short, or that offers no later markers, warms for this part of a window. */
-#define BRIEF_WARMING_PERCENT 15
+/* The last window begins after this part of the effort, or after a brief warming if no later marker will do.
+ */
+#define LAST_WINDOW_PERCENT 50
+#define BRIEF_WARMING_PERCENT 6
 #define LEAST_WARMING_STEPS 25000
-#define LEAST_WINDOW_PERCENT 10
+#define LEAST_WINDOW_PERCENT 4
 /* Code repeats if it has met this many times as many lines in this part of the burst as in the rest. */
 #define REPEATING_WARMING_PERCENT 65
 #define NEW_LINES_RATIO 20
@@ -26,9 +24,13 @@
  * at. */
 #define STEPS_PER_STRING_ELEMENT 4
 
-/* The steps between which a window is looked for. */
+/* Where the windows before the last one begin, from the latest back. They are for slow code, which is warm
+ * after fewer steps. */
+static const uint64_t earlier_window_percents[REPLAY_MOST_WINDOWS - 1] = {20, BRIEF_WARMING_PERCENT};
+
+/* The steps from which on a window is looked for, and how many it must have. */
 struct stretch {
-    uint64_t first, last, least_window;
+    uint64_t first, least_window;
 };
 
 static struct replay_counts difference(struct replay_counts to, const struct replay_counts *from)
@@ -54,8 +56,9 @@ static const struct window_end *choose_from(const struct window_end *candidates,
 {
     const struct window_end *best = NULL;
     for (const struct window_end *end = candidates; end < candidates + count; end++)
-        if (end->counts.steps >= step && (!best || (int64_t)end->counts.steps + price_in_steps(end) <
-                                                       (int64_t)best->counts.steps + price_in_steps(best)))
+        if (end->counts.steps >= MAX(step, LEAST_WARMING_STEPS) &&
+            (!best || (int64_t)end->counts.steps + price_in_steps(end) <
+                          (int64_t)best->counts.steps + price_in_steps(best)))
             best = end;
     return best;
 }
@@ -75,17 +78,30 @@ static const struct window_end *choose_to(const struct window_end *candidates, s
     const struct window_end *best = NULL;
     for (const struct window_end *end = candidates; end < candidates + count; end++)
         if (end->counts.steps >= from->counts.steps + stretch.least_window &&
-            end->counts.steps <= stretch.last && (!best || worth(from, end) > worth(from, best)))
+            (!best || worth(from, end) > worth(from, best)))
             best = end;
     return best;
 }
 
-/* Hits are taken to be evenly spaced, unless the two markers tell better. */
-static uint32_t hits_within(const struct window_end *from, const struct window_end *to)
+/* How many hits one end's marker has had by another, earlier end. They are taken to be evenly spaced, unless
+ * the two markers tell better. */
+static uint32_t hits_by(const struct window_end *marked, const struct window_end *end)
 {
-    if (from->marker.address == to->marker.address && to->marker.hits > from->marker.hits)
-        return to->marker.hits - from->marker.hits;
-    return 1 + (uint32_t)((to->marker.hits - 1) * (to->counts.steps - from->counts.steps) / to->counts.steps);
+    if (marked->marker.address == end->marker.address && marked->marker.hits >= end->marker.hits)
+        return end->marker.hits;
+    return (uint32_t)((marked->marker.hits - 1) * end->counts.steps / marked->counts.steps);
+}
+
+/* The window between the first two of these ends. */
+static struct replay_window window_between(const struct window_end *const *ends, size_t count)
+{
+    struct replay_window window = {.counts = difference(ends[1]->counts, &ends[0]->counts)};
+    for (size_t later = 1; later < count; later++) {
+        const uint32_t before = hits_by(ends[later], ends[0]);
+        window.hits_within += MAX(hits_by(ends[later], ends[1]), before) - before;
+        window.is_watched |= !ends[later]->marker.is_code;
+    }
+    return window;
 }
 
 static uint64_t first_level_misses(const struct replay_counts *counts)
@@ -106,9 +122,10 @@ static uint64_t effort_of(const struct replay_counts *counts)
     return counts->steps + counts->new_lines * STEPS_PER_NEW_LINE;
 }
 
-/* The step by which the burst has made this effort, which is at most the whole burst's. */
-static uint64_t step_of_effort(const struct replay_counts *progress, uint64_t effort)
+/* The step by which the burst has made this part of its effort. */
+static uint64_t step_of_effort(const struct replay_counts *progress, size_t progress_count, uint64_t percent)
 {
+    const uint64_t effort = effort_of(&progress[progress_count - 1]) * percent / 100;
     struct replay_counts before = {0};
     while (effort_of(progress) < effort)
         before = *progress++;
@@ -118,29 +135,34 @@ static uint64_t step_of_effort(const struct replay_counts *progress, uint64_t ef
 
 /* Sets both ends, unless the stretch has no two that will do. */
 static bool choose_within(const struct window_end *candidates, size_t count, struct stretch stretch,
-                          const struct window_end **from, const struct window_end **to)
+                          const struct window_end *ends[2])
 {
-    *from = choose_from(candidates, count, MAX(stretch.first, LEAST_WARMING_STEPS));
-    *to = *from ? choose_to(candidates, count, *from, stretch) : NULL;
-    return *to != NULL;
+    ends[0] = choose_from(candidates, count, stretch.first);
+    ends[1] = ends[0] ? choose_to(candidates, count, ends[0], stretch) : NULL;
+    return ends[1] != NULL;
 }
 
-static bool choose_ends(const struct window_end *candidates, size_t count,
-                        const struct replay_counts *progress, size_t progress_count,
-                        const struct window_end **from, const struct window_end **to)
+/* Fills in the ends of the windows, from the back. Returns how many there are, which is not 1. */
+static size_t choose_ends(const struct window_end *candidates, size_t count,
+                          const struct replay_counts *progress, size_t progress_count,
+                          const struct window_end *ends[REPLAY_MOST_MARKERS])
 {
-    const struct replay_counts *whole = &progress[progress_count - 1];
-    const uint64_t effort = MIN(effort_of(whole), WARMING_EFFORT + WINDOW_EFFORT),
-                   window = MIN(effort, WINDOW_EFFORT), brief_warming = window * BRIEF_WARMING_PERCENT / 100;
-    const uint64_t least = step_of_effort(progress, window) * LEAST_WINDOW_PERCENT / 100;
-    const struct stretch late = {whole->steps * REPEATING_WARMING_PERCENT / 100, whole->steps, least},
-                         usual = {step_of_effort(progress, MAX(effort - window, brief_warming)),
-                                  step_of_effort(progress, effort), least},
-                         any = {step_of_effort(progress, brief_warming), whole->steps, least};
-    return (burst_window_is_repeating(progress, progress_count) &&
-            choose_within(candidates, count, late, from, to)) ||
-           choose_within(candidates, count, usual, from, to) ||
-           choose_within(candidates, count, any, from, to);
+    const uint64_t steps = progress[progress_count - 1].steps, least = steps * LEAST_WINDOW_PERCENT / 100;
+    const struct stretch late = {steps * REPEATING_WARMING_PERCENT / 100, least},
+                         usual = {step_of_effort(progress, progress_count, LAST_WINDOW_PERCENT), least},
+                         any = {step_of_effort(progress, progress_count, BRIEF_WARMING_PERCENT), least};
+    const struct window_end **first = ends + REPLAY_MOST_MARKERS - 2;
+    if (burst_window_is_repeating(progress, progress_count) && choose_within(candidates, count, late, first))
+        return 2;
+    if (!choose_within(candidates, count, usual, first) && !choose_within(candidates, count, any, first))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(earlier_window_percents); i++) {
+        const uint64_t step = step_of_effort(progress, progress_count, earlier_window_percents[i]);
+        const struct window_end *earlier = choose_from(candidates, count, step);
+        if (3 * earlier->counts.steps <= 2 * (*first)->counts.steps)
+            *--first = earlier;
+    }
+    return (size_t)(ends + REPLAY_MOST_MARKERS - first);
 }
 
 uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
@@ -149,19 +171,19 @@ uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
 {
     const struct replay_counts *half = &progress[(progress_count - 1) / 2],
                                *whole = &progress[progress_count - 1];
-    reply->window = (struct replay_counts){0};
-    reply->from = reply->to = (struct replay_marker){0};
-    reply->hits_within = 0;
+    *reply = (struct replay_reply){.end = reply->end};
     if (whole->steps < WINDOW_LEAST_BURST_STEPS)
         return 0;
-    const struct window_end *from, *to;
-    if (!choose_ends(candidates, count, progress, progress_count, &from, &to)) {
-        reply->window = difference(*whole, half);
+    const struct window_end *room[REPLAY_MOST_MARKERS];
+    const size_t end_count = choose_ends(candidates, count, progress, progress_count, room);
+    if (!end_count) {
+        reply->windows[reply->window_count++].counts = difference(*whole, half);
         return half->steps;
     }
-    reply->window = difference(to->counts, &from->counts);
-    reply->from = from->marker;
-    reply->to = to->marker;
-    reply->hits_within = hits_within(from, to);
-    return from->counts.steps;
+    const struct window_end *const *ends = room + REPLAY_MOST_MARKERS - end_count;
+    for (size_t i = 0; i < end_count; i++)
+        reply->markers[i] = ends[i]->marker;
+    for (size_t i = 0; i + 1 < end_count; i++)
+        reply->windows[reply->window_count++] = window_between(ends + i, end_count - i);
+    return ends[0]->counts.steps;
 }

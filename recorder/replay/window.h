@@ -1,6 +1,6 @@
-/* Chooses the part of a burst that counts. The real thread is timed over exactly that part, so each of its
- * ends must be a point that a hardware breakpoint can recognise: one of the first few accesses to some byte,
- * or of the first few executions of some branch.
+/* Divides a burst into the windows of which one will count. The real thread is timed over exactly that one,
+ * so each end of a window must be a point that a hardware breakpoint can recognise: one of the first few
+ * accesses to some byte, or of the first few executions of some branch.
  *
  * A breakpoint must not change the speed that it measures. Each hit costs microseconds, so fewer are better.
  * One on data makes rep movs and rep stos many times slower while it is set. One on code does the same to all
@@ -25,8 +25,8 @@ struct window_end {
  * distances, the last being the whole burst's. */
 bool burst_window_is_repeating(const struct replay_counts *progress, size_t progress_count);
 
-/* Chooses among the candidates, and sets the reply's window, its markers and hits_within. If no two will do,
- * the window is the burst's second half and has no markers. Returns the step at which the window begins. */
+/* Chooses among the candidates, and sets the reply's windows and markers. If no two will do, the one window
+ * is the burst's second half and has no markers. Returns the step at which the first window begins. */
 uint64_t burst_window_choose(const struct window_end *candidates, size_t count,
                              const struct replay_counts *progress, size_t progress_count,
                              struct replay_reply *reply);

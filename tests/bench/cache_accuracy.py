@@ -69,10 +69,11 @@ PROGRAMS = {
     "sort": Program(["sort", "--parallel=1", "-S", "200M", "-o", "/dev/null", "words"], False),
     "xz": Program(["xz", "-T1", "-6", "-c", "few-words"], False),
     "sqlite": Program(["sqlite3", ":memory:", SQL], False),
-    "search": Program(["./misses", "search", "80"], True, True),
+    "search": Program(["./misses", "search", "80"], True),
     "perl": Program(["perl", "-e", PERL], False),
+    "bzip2": Program(["bzip2", "-c", "words"], False),
     "gzip": Program(["gzip", "-c", "words"], False, True),
-    "bzip2": Program(["bzip2", "-c", "words"], False, True),
+    "awk": Program(["awk", "{ pairs[$1 $2]++; pairs[$2 $3]++ }", "words"], False, True),
     "zstd": Program(["zstd", "--single-thread", "--no-asyncio", "-12", "-c", "words"], False, True),
 }
 

@@ -12,6 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct unwind_frame at_stop[] = {{.address = 1}, {.address = 2}, {.address = 3}};
     static struct unwind_frame frames[STACK_MAX_FRAMES];
+    static const struct lap laps[REPLAY_MOST_WINDOWS] = {
+        {500000, 1, 600000}, {1000000, 1, 1600000}, {1000000, 1, 2600000}};
     int ends[2];
     if (size > MOST_BYTES || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return 0;
@@ -20,8 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(replayed_free) struct replayed replayed;
     replayed_receive(&replayed, ends[1]);
     close(ends[1]);
-    weighting_weigh(&replayed.reply, (struct lap){1000000, 1}, (struct stopwatch_costs){1, 1},
-                    (struct cpu_times){1, 1});
+    weighting_weigh(&replayed.reply, laps, (struct stopwatch_costs){1, 1}, (struct cpu_times){1, 1});
     for (uint32_t i = 0; i < replayed.reply.sample_count; i++)
         delivery_join_stack(&replayed.samples[i], replayed.calls,
                             &(struct unwound_stack){.frames = at_stop, .count = COUNT_OF(at_stop)}, frames);

@@ -16,14 +16,17 @@ static const struct cpu_times times = {.user_ns = 30 * MS, .system_ns = 60 * MS}
 
 static struct replay_reply usual_reply(void)
 {
-    return (struct replay_reply){
-        .window = {.steps = 2000000, .instructions = 4000000, .of = {900000, 100000, 8000, 2000, 4000, 1000}},
-        .hits_within = 1};
+    return (struct replay_reply){.windows = {{{.steps = 2000000,
+                                               .instructions = 4000000,
+                                               .of = {900000, 100000, 8000, 2000, 4000, 1000}},
+                                              .hits_within = 1,
+                                              .is_watched = true}},
+                                 .window_count = 1};
 }
 
 static struct weighing weigh(const struct replay_reply *reply, uint64_t lap_ns, uint64_t faults)
 {
-    return weighting_weigh(reply, (struct lap){lap_ns, faults}, costs, times);
+    return weighting_weigh(reply, &(struct lap){lap_ns, faults}, costs, times);
 }
 
 static void check_gaps(struct weighing weighing, enum burst_gap accesses, enum burst_gap first,
@@ -43,8 +46,27 @@ TEST(the_scale_is_user_time_over_the_lap_less_its_breakpoints)
     struct replay_reply reply = usual_reply();
     assert_float_equal(weigh(&reply, MS + 20000, 0).scale, 30, 0);
     check_all_gaps(weigh(&reply, MS + 20000, 0), BURST_GAP_NONE);
-    reply.hits_within = 11;
+    reply.windows[0].hits_within = 11;
     assert_float_equal(weigh(&reply, MS / 2 + 120000, 0).scale, 60, 0);
+}
+
+static struct weighing weigh_three(uint64_t first_end_ns, uint64_t second_end_ns, uint64_t last_ns)
+{
+    struct replay_reply reply = usual_reply();
+    reply.windows[1] = reply.windows[2] = reply.windows[0];
+    reply.window_count = 3;
+    const struct lap laps[] = {
+        {MS / 2 + 20000, .end_ns = first_end_ns}, {MS + 20000, .end_ns = second_end_ns}, {last_ns}};
+    return weighting_weigh(&reply, laps, costs, times);
+}
+
+TEST(the_window_that_counts_is_the_one_that_runs_2_ms_after_the_pause)
+{
+    assert_int_equal(weigh_three(2 * MS, 3 * MS, 0).window, 0);
+    assert_float_equal(weigh_three(2 * MS, 3 * MS, 0).scale, 60, 0);
+    assert_float_equal(weigh_three(MS, 2 * MS, 0).scale, 30, 0);
+    assert_float_equal(weigh_three(MS / 2, MS, 2 * MS + 20000).scale, 15, 0);
+    check_all_gaps(weigh_three(MS / 2, MS, 0), BURST_GAP_NOT_TIMED);
 }
 
 TEST(system_time_counts_as_far_as_faults_and_calls_explain_it)
@@ -52,7 +74,7 @@ TEST(system_time_counts_as_far_as_faults_and_calls_explain_it)
     struct replay_reply reply = usual_reply();
     assert_float_equal(weigh(&reply, MS + 20000, 50).scale, 40, 1e-6);
     assert_float_equal(weigh(&reply, MS + 20000, 500).scale, 90, 0);
-    reply.window.system_calls = 10;
+    reply.windows[0].counts.system_calls = 10;
     assert_float_equal(weigh(&reply, MS + 20000, 0).scale, 60, 1e-6);
 }
 
@@ -61,12 +83,12 @@ TEST(a_lap_that_cannot_be_the_windows_gives_no_number)
     struct replay_reply reply = usual_reply();
     check_all_gaps(weigh(&reply, 0, 0), BURST_GAP_NOT_TIMED);
     check_all_gaps(weigh(&reply, 70000, 0), BURST_GAP_NOT_TIMED);
-    reply.hits_within = 60;
+    reply.windows[0].hits_within = 60;
     check_all_gaps(weigh(&reply, MS, 0), BURST_GAP_NOT_TIMED);
     reply = usual_reply();
-    reply.window.string_elements = 2000000;
+    reply.windows[0].counts.string_elements = 2000000;
     check_all_gaps(weigh(&reply, MS, 0), BURST_GAP_NOT_TIMED);
-    reply.to.is_code = true;
+    reply.windows[0].is_watched = false;
     check_all_gaps(weigh(&reply, MS, 0), BURST_GAP_NONE);
 }
 
@@ -79,18 +101,19 @@ TEST(a_burst_that_ended_early_says_why)
 
 TEST(code_without_misses_needs_no_timing_for_them)
 {
-    const struct replay_reply reply = {.window = {.steps = 2000000, .of[REPLAY_READS] = 1000000}};
+    const struct replay_reply reply = {.windows[0].counts = {.steps = 2000000, .of[REPLAY_READS] = 1000000},
+                                       .window_count = 1};
     check_gaps(weigh(&reply, 0, 0), BURST_GAP_NOT_TIMED, BURST_GAP_NONE, BURST_GAP_FITS_CACHE);
 }
 
 TEST(last_level_misses_that_are_few_or_cold_give_no_number)
 {
     struct replay_reply reply = usual_reply();
-    reply.window.cold_misses = 2000;
+    reply.windows[0].counts.cold_misses = 2000;
     check_gaps(weigh(&reply, MS, 0), BURST_GAP_NONE, BURST_GAP_NONE, BURST_GAP_FITS_CACHE);
     check_all_gaps(weigh(&reply, MS, 30), BURST_GAP_NONE);
     reply = usual_reply();
-    reply.window.of[REPLAY_L1_READ_MISSES] = 100000;
+    reply.windows[0].counts.of[REPLAY_L1_READ_MISSES] = 100000;
     check_gaps(weigh(&reply, MS, 0), BURST_GAP_NONE, BURST_GAP_NONE, BURST_GAP_FITS_CACHE);
 }
 
@@ -120,6 +143,19 @@ TEST(the_governor_bounds_the_slowdown_shares_the_bursts_and_thins_them_in_a_long
     for (size_t thread = 1; thread < 4; thread++)
         assert_in_range(bursts[thread], bursts[0] * 3 / 4, bursts[0] * 4 / 3);
     assert_float_equal(govern(3600 * NS_PER_S, 1, bursts), 1.1, 0.05);
+}
+
+TEST(rests_vary_from_half_a_pause_to_one_and_a_half)
+{
+    struct governor governor = {.tick_ns = 4 * MS};
+    uint64_t quarters[4] = {0};
+    for (int burst = 0; burst < 400; burst++) {
+        governor_note_pause(&governor, 0, 40 * MS, 0);
+        assert_in_range(governor.rest_end_ns, 20 * MS, 60 * MS - 1);
+        quarters[governor.rest_end_ns / (10 * MS) - 2]++;
+    }
+    for (size_t quarter = 0; quarter < 4; quarter++)
+        assert_in_range(quarters[quarter], 70, 130);
 }
 
 static void check_stack(uint32_t call, const struct replay_call *calls, const uint64_t *expected,
@@ -162,9 +198,9 @@ TEST(totals_leave_out_what_is_withheld_and_say_so)
     static struct burst_totals totals;
     struct replay_reply reply = usual_reply();
     for (int burst = 0; burst < 4; burst++) {
-        reply.window.cold_misses = burst < 2 ? 5000 : 0;
+        reply.windows[0].counts.cold_misses = burst < 2 ? 5000 : 0;
         const struct weighing weighing = weigh(&reply, MS + 20000, 0);
-        burst_totals_add(&totals, &plan, &reply.window, &weighing, times.user_ns);
+        burst_totals_add(&totals, &plan, &reply.windows[0].counts, &weighing, times.user_ns);
     }
     assert_string_equal(plan.selection.events[0]->name, "L1-dcache-misses");
     assert_float_equal(totals.events[0].known, 4 * 30 * 10000, 0);
@@ -223,6 +259,8 @@ TEST(a_reply_that_does_not_hold_together_is_refused)
     assert_false(is_accepted(reply, (struct replay_sample){0}, (struct replay_call){.caller = 0}));
     assert_false(is_accepted((struct replay_reply){.sample_count = 2, .call_count = 1},
                              (struct replay_sample){0}, call));
+    assert_false(is_accepted((struct replay_reply){.window_count = REPLAY_MOST_WINDOWS + 1},
+                             (struct replay_sample){0}, call));
     assert_false(
         is_accepted((struct replay_reply){.sample_count = UINT32_MAX}, (struct replay_sample){0}, call));
 }
@@ -231,12 +269,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_scale_is_user_time_over_the_lap_less_its_breakpoints),
+        cmocka_unit_test(the_window_that_counts_is_the_one_that_runs_2_ms_after_the_pause),
         cmocka_unit_test(system_time_counts_as_far_as_faults_and_calls_explain_it),
         cmocka_unit_test(a_lap_that_cannot_be_the_windows_gives_no_number),
         cmocka_unit_test(a_burst_that_ended_early_says_why),
         cmocka_unit_test(code_without_misses_needs_no_timing_for_them),
         cmocka_unit_test(last_level_misses_that_are_few_or_cold_give_no_number),
         cmocka_unit_test(the_governor_bounds_the_slowdown_shares_the_bursts_and_thins_them_in_a_long_run),
+        cmocka_unit_test(rests_vary_from_half_a_pause_to_one_and_a_half),
         cmocka_unit_test(a_stack_joins_the_bursts_calls_to_what_is_left_of_the_stops),
         cmocka_unit_test(totals_leave_out_what_is_withheld_and_say_so),
         cmocka_unit_test(only_plain_readable_memory_is_offered_to_the_helper),

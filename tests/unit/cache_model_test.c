@@ -121,38 +121,44 @@ TEST(a_short_burst_has_no_window)
 {
     sweep(READS, 1000);
     finish();
-    assert_int_equal(reply.window.steps, 0);
+    assert_int_equal(reply.window_count, 0);
     assert_int_equal(reply.sample_count, 0);
 }
 
-TEST(the_window_runs_between_two_first_accesses_and_holds_all_samples)
-{
-    sweep(READS, 100000);
-    finish();
-    assert_true(reply.from.hits == 1 && reply.to.hits == 1 && !reply.from.is_code && !reply.to.is_code);
-    assert_in_range(reply.from.address, BASE + 28000 * LINE, BASE + 32000 * LINE);
-    assert_in_range(reply.to.address, BASE + 95000 * LINE, BASE + 100000 * LINE);
-    assert_int_equal(reply.window.of[REPLAY_READS], (reply.to.address - reply.from.address) / LINE);
-    assert_int_equal(reply.window.of[REPLAY_LL_READ_MISSES], reply.window.of[REPLAY_READS]);
-    assert_int_equal(reply.window.cold_misses, 0);
-    assert_in_range(reply.sample_count, 1000, REPLAY_MOST_SAMPLES);
-    for (size_t i = 0; i < reply.sample_count; i++)
-        assert_in_range(samples[i].address, reply.from.address + 1, reply.to.address);
-}
-
-/* Each access is 2 steps, and 42 of effort where its line is new. */
-TEST(a_window_has_fewer_steps_where_they_are_slow)
+TEST(windows_run_between_first_accesses_and_each_has_its_own_samples)
 {
     sweep(READS, 250000);
     finish();
-    assert_in_range((reply.from.address - BASE) / LINE, 4000000 / 42, 4000000 / 42 + MODEL_PIECE_STEPS);
-    assert_in_range((reply.to.address - BASE) / LINE, 7000000 / 42 - MODEL_PIECE_STEPS, 7000000 / 42);
+    assert_int_equal(reply.window_count, 3);
+    const struct replay_marker *markers = reply.markers;
+    const uint64_t lines[] = {15000, 50000, 125000, 250000};
+    for (size_t i = 0; i < 4; i++) {
+        assert_true(markers[i].hits == 1 && !markers[i].is_code);
+        assert_in_range((markers[i].address - BASE) / LINE, lines[i] - MODEL_PIECE_STEPS,
+                        lines[i] + MODEL_PIECE_STEPS);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        const struct replay_counts *counts = &reply.windows[i].counts;
+        assert_int_equal(counts->of[REPLAY_READS], (markers[i + 1].address - markers[i].address) / LINE);
+        assert_int_equal(counts->of[REPLAY_LL_READ_MISSES], counts->of[REPLAY_READS]);
+        assert_int_equal(counts->cold_misses, 0);
+        assert_true(reply.windows[i].is_watched);
+    }
+    assert_in_range(reply.sample_count, 1000, REPLAY_MOST_SAMPLES);
+    for (const struct replay_sample *sample = samples; sample < samples + reply.sample_count; sample++)
+        assert_in_range(sample->address, markers[sample->window].address + 1,
+                        markers[sample->window + 1].address);
+}
 
-    begin(1);
-    for (uint64_t access = 0; access < 3500000; access++)
-        cache_model_add(model, (const uint64_t[]){READS, BASE + access / 2000 * LINE}, 2);
+/* Each access is 2 steps, and 42 of effort where its line is new. So the two parts take the same effort. */
+TEST(a_window_has_fewer_steps_where_they_are_slow)
+{
+    sweep(READS, 100000);
+    for (uint64_t access = 0; access < 2000000; access++)
+        cache_model_add(model, (const uint64_t[]){READS, BASE + (100000 + access / 400) * LINE}, 2);
     finish();
-    assert_in_range(reply.window.steps, 2950000, 3000000);
+    assert_in_range(reply.windows[1].counts.steps, 110000, 130000);
+    assert_in_range(reply.windows[2].counts.steps, 3980000, 4010000);
 }
 
 TEST(samples_do_not_fall_in_step_with_a_loop)
@@ -171,10 +177,11 @@ TEST(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte)
     for (int turn = 0; turn < 20; turn++)
         sweep(READS, 50000);
     finish();
-    assert_int_equal(reply.from.address, reply.to.address);
-    assert_int_equal(reply.to.hits, 20);
-    assert_int_equal(reply.hits_within, reply.to.hits - reply.from.hits);
-    assert_int_equal(reply.window.of[REPLAY_READS], 50000 * reply.hits_within);
+    assert_int_equal(reply.window_count, 1);
+    assert_int_equal(reply.markers[0].address, reply.markers[1].address);
+    assert_int_equal(reply.markers[1].hits, 20);
+    assert_int_equal(reply.windows[0].hits_within, 20 - reply.markers[0].hits);
+    assert_int_equal(reply.windows[0].counts.of[REPLAY_READS], 50000 * reply.windows[0].hits_within);
 }
 
 TEST(code_that_repeats_gets_a_longer_warming_and_a_longer_burst)
@@ -182,8 +189,8 @@ TEST(code_that_repeats_gets_a_longer_warming_and_a_longer_burst)
     for (uint64_t turn = 0; turn < 200; turn++)
         sweep(READS, 50000 + turn);
     assert_in_range(finish().steps, 10000000, 10010000);
-    assert_in_range(reply.window.steps, 3300000, 3500000);
-    assert_int_equal(reply.to.hits, 1);
+    assert_in_range(reply.windows[0].counts.steps, 3300000, 3500000);
+    assert_int_equal(reply.markers[1].hits, 1);
 }
 
 static void sweep_masked_between(uint64_t branch)
@@ -199,24 +206,38 @@ static void sweep_masked_between(uint64_t branch)
 TEST(a_marker_on_code_is_never_in_a_hot_line)
 {
     sweep_masked_between(OUTER_BRANCH);
-    assert_true(reply.to.is_code && reply.to.address == 0x4000 && reply.to.hits == 20);
-    assert_int_equal(reply.window.of[REPLAY_READS], 50000 * (20 - reply.from.hits));
+    assert_true(reply.markers[1].is_code && reply.markers[1].address == 0x4000 &&
+                reply.markers[1].hits == 20);
+    assert_int_equal(reply.windows[0].counts.of[REPLAY_READS], 50000 * (20 - reply.markers[0].hits));
     sweep_masked_between(NEIGHBOUR_BRANCH);
-    assert_int_equal(reply.to.hits, 0);
-    assert_in_range(reply.window.steps, 990000, 1010000);
+    assert_int_equal(reply.markers[1].hits, 0);
+    assert_in_range(reply.windows[0].counts.steps, 990000, 1010000);
 }
 
 TEST(a_window_with_strings_ends_at_code)
 {
-    struct window_end ends[] = {{{0x10, 1}, {.steps = 400000}},
+    struct window_end ends[] = {{{0x10, 1}, {.steps = 500000}},
                                 {{0x20, 3, .is_code = true}, {.steps = 900000}},
                                 {{0x30, 1}, {.steps = 1000000}}};
     burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply);
-    assert_int_equal(reply.to.address, 0x30);
+    assert_int_equal(reply.markers[1].address, 0x30);
     ends[2].counts.string_elements = 1000000;
-    assert_int_equal(burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply), 400000);
-    assert_int_equal(reply.to.address, 0x20);
-    assert_int_equal(reply.window.steps, 500000);
+    assert_int_equal(burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply), 500000);
+    assert_int_equal(reply.markers[1].address, 0x20);
+    assert_int_equal(reply.windows[0].counts.steps, 400000);
+    assert_false(reply.windows[0].is_watched);
+}
+
+TEST(a_window_bears_the_hits_of_every_later_marker)
+{
+    const struct window_end ends[] = {{{0x10, 1}, {.steps = 2000000}},
+                                      {{0x20, 1, .is_code = true}, {.steps = 5000000}},
+                                      {{0x30, 11}, {.steps = 10000000}}};
+    burst_window_choose(ends, COUNT_OF(ends), &ends[2].counts, 1, &reply);
+    assert_int_equal(reply.window_count, 2);
+    assert_int_equal(reply.windows[0].hits_within, 1 + 3);
+    assert_int_equal(reply.windows[1].hits_within, 6);
+    assert_true(reply.windows[0].is_watched);
 }
 
 static void check_call(uint32_t index, uint64_t return_address, uint32_t caller, uint32_t returns)
@@ -267,13 +288,14 @@ int main(void)
         WITH_MODEL(only_what_misses_the_first_level_reaches_the_last),
         WITH_MODEL(the_last_level_outlasts_a_burst_and_tells_processes_apart),
         WITH_MODEL(a_short_burst_has_no_window),
-        WITH_MODEL(the_window_runs_between_two_first_accesses_and_holds_all_samples),
+        WITH_MODEL(windows_run_between_first_accesses_and_each_has_its_own_samples),
         WITH_MODEL(a_window_has_fewer_steps_where_they_are_slow),
         WITH_MODEL(samples_do_not_fall_in_step_with_a_loop),
         WITH_MODEL(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte),
         WITH_MODEL(code_that_repeats_gets_a_longer_warming_and_a_longer_burst),
         WITH_MODEL(a_marker_on_code_is_never_in_a_hot_line),
         WITH_MODEL(a_window_with_strings_ends_at_code),
+        WITH_MODEL(a_window_bears_the_hits_of_every_later_marker),
         WITH_MODEL(calls_are_followed_through_returns_and_longjmp),
         WITH_MODEL(a_stack_that_is_too_deep_is_unknown_until_it_has_room),
     };

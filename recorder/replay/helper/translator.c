@@ -410,9 +410,9 @@ static void add_entry(struct translator *translator, uint64_t target, const uint
     *chain = entry;
 }
 
-/* No system call is ever made. Those that change none of the program's memory, and nearly always succeed, are
- * taken to have done so. If one fails for the real thread, that is unlikely to reach the markers, and the
- * burst is not used. */
+/* No system call is ever made. Those that nearly always succeed, and change no memory but to add zeros to the
+ * heap, are taken to have done so. If one fails for the real thread, that is unlikely to reach the markers,
+ * and the burst is not used. */
 static bool assume_system_call(struct arena *arena)
 {
     uint64_t *const number_and_result = &arena->registers[REGISTER_AX_NUMBER];
