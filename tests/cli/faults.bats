@@ -103,7 +103,7 @@ END
 }
 
 @test "a huge file is refused by its first bytes, under a cap on memory" {
-    [[ -z ${PREC_SANITIZED:-} ]] || skip "sanitizers need more address space than the cap"
+    ! is_sanitized || skip "sanitizers need more address space than the cap"
     truncate -s 200G huge.prec || skip "this file system has no large sparse files"
     run -1 bash -c 'ulimit -v 200000 -t 5; prep huge.prec'
     contains "$output" 'not a prec recording'
@@ -123,7 +123,7 @@ END
 }
 
 @test "running out of memory is named, wherever it happens" {
-    [[ -z ${PREC_SANITIZED:-} ]] || skip "sanitizers need more address space than the cap"
+    ! is_sanitized || skip "sanitizers need more address space than the cap"
     workload spin
     prec -g ./spin 50
     local kibibytes failures=0
@@ -149,7 +149,7 @@ END
 }
 
 @test "running out of descriptors is named, and not blamed on setuid" {
-    [[ -z ${PREC_SANITIZED:-} ]] || skip "sanitizers need descriptors of their own"
+    ! is_sanitized || skip "sanitizers need descriptors of their own"
     workload spin
     local limit said=''
     for limit in 10 12 14 16 18; do

@@ -132,7 +132,7 @@ grows_evenly() {
 }
 
 @test "prec's own CPU time grows no faster than the threads and the libraries" {
-    [[ -z ${PREC_SANITIZED:-} ]] || skip "the sanitizers have costs of their own"
+    ! is_sanitized || skip "the sanitizers have costs of their own"
     (($(ulimit -Hn) > 2100)) && [[ $(ulimit -u) == unlimited || $(ulimit -u) -gt 6000 ]] ||
         skip "the limits on processes or descriptors are too low"
     workload crowd -ldl

@@ -4,7 +4,7 @@
 load common
 
 ours() {
-    [[ -z ${PREC_SANITIZED:-} ]] || skip "a sanitized build is not for installing"
+    ! is_sanitized || skip "a sanitized build is not for installing"
     env -u MAKEFLAGS -u MAKELEVEL make -s -C "$ROOT" BUILD="$(realpath --relative-to "$ROOT" "$PREC_BUILD")" "$@"
 }
 
