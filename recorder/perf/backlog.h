@@ -7,7 +7,7 @@
 #include "recorder/perf/ring.h"
 
 /* Filler 0 is the usual one, and on a large machine has helpers. The others stand in while it is late. */
-#define BACKLOG_FILLERS 33
+#define BACKLOG_FILLERS 65
 
 struct backlog;
 

@@ -14,13 +14,26 @@
 #define PREFETCH_DISTANCE ((size_t)2)
 #define PREFETCHED_BYTES 512
 #define CACHE_LINE_BYTES 64
-/* Dense twins multiply the samples, so they are not asked for until this long after samples were thinned. */
+/* Dense twins multiply the samples, so they are not asked for until this long after a strain. */
 #define STRAIN_NS (5 * NS_PER_S)
 
-void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter)
+uint32_t feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter)
 {
-    id_map_put(&feeder->by_id, id, (uint32_t)feeder->counters.count);
+    const uint32_t index = (uint32_t)feeder->counters.count;
+    id_map_put(&feeder->by_id, id, index);
     vector_push(&feeder->counters, counter);
+    return index;
+}
+
+void feeder_ignore(struct feeder *feeder, uint32_t counter, uint64_t from_ns, uint64_t to_ns)
+{
+    feeder->counters.items[counter].ignored_from_ns = from_ns;
+    feeder->counters.items[counter].ignored_to_ns = to_ns;
+}
+
+void feeder_note_strain(struct feeder *feeder, uint64_t time_ns)
+{
+    feeder->strained_until_ns = MAX(feeder->strained_until_ns, time_ns + STRAIN_NS);
 }
 
 static uint64_t belief_key(uint32_t tid, uint32_t cpu, uint32_t event, enum pace pace)
@@ -113,6 +126,9 @@ static void feed_sample(struct feeder *feeder, const struct queued *record, uint
         pipeline_lose_samples(feeder->pipeline, 1);
         return;
     }
+    sample.time_ns += feeder->clock_offset_ns;
+    if (sample.time_ns >= counter->ignored_from_ns && sample.time_ns < counter->ignored_to_ns)
+        return;
     const uint32_t index = (uint32_t)(counter - feeder->counters.items);
     const uint64_t key = belief_key(sample.task.tid, sample.cpu, counter->event, counter->pace);
     if ((feeder->may_overlap && id_map_intern(&feeder->believed, key, index) != index) ||
@@ -122,13 +138,15 @@ static void feed_sample(struct feeder *feeder, const struct queued *record, uint
     if (details.data_address || details.data_source)
         sample.data = memory_access_of(&details);
     sample.chain_limit = feeder->chain_limit;
-    sample.time_ns += feeder->clock_offset_ns;
     if (feeder->is_nested && sample.task.pid == PID_IDLE)
         sample.task.pid = PID_FOREIGN;
     sample.weight *= 1U + record->left_out;
+    const uint64_t *periods = feeder->events[counter->event].twins.periods;
+    if (periods[PACE_DENSE])
+        sample.weight += tails_note_sample(&feeder->tails[counter->event], sample.task, periods[PACE_USUAL]);
     if (record->left_out) {
         pipeline_thin(feeder->pipeline, &sample, record->left_out);
-        feeder->strained_until_ns = record->time_ns + STRAIN_NS;
+        feeder_note_strain(feeder, record->time_ns);
     }
     pipeline_batch_sample(feeder->pipeline, &sample, batch_index);
 }
@@ -145,6 +163,16 @@ static void feed_exit(struct feeder *feeder, struct task_id task)
                                        "or cannot be read. Record it system-wide, with sudo prec -s COMMAND.",
                                        unstarted);
     pipeline_note(feeder->pipeline, note);
+}
+
+static void note_tail(struct feeder *feeder, struct task_id task, bool is_strained)
+{
+    const bool is_dense = feeder->thinning > 1;
+    for (uint32_t event = 0; event < feeder->event_count; event++) {
+        if (!is_strained)
+            twins_note_exit(&feeder->events[event].twins);
+        tails_note_exit(&feeder->tails[event], task, is_strained && !is_dense);
+    }
 }
 
 static void feed_side_band(struct feeder *feeder, const struct queued *record, struct side_band *parsed)
@@ -168,9 +196,7 @@ static void feed_side_band(struct feeder *feeder, const struct queued *record, s
         break;
     case PERF_RECORD_EXIT:
         forget_beliefs(feeder, parsed->task.tid);
-        for (uint32_t event = 0; event < feeder->event_count && record->time_ns >= feeder->strained_until_ns;
-             event++)
-            twins_note_exit(&feeder->events[event].twins);
+        note_tail(feeder, parsed->task, record->time_ns < feeder->strained_until_ns);
         feed_exit(feeder, parsed->task);
         break;
     case PERF_RECORD_LOST:
@@ -256,6 +282,8 @@ void feeder_free(struct feeder *feeder)
     id_map_free(&feeder->by_id);
     id_map_free(&feeder->believed);
     vector_free(&feeder->counters);
+    for (size_t event = 0; event < COUNT_OF(feeder->tails); event++)
+        tails_free(&feeder->tails[event]);
     periods_free(&feeder->periods);
     order_free(&feeder->order);
 }

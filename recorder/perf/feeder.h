@@ -6,6 +6,7 @@
 #include "recorder/perf/order.h"
 #include "recorder/perf/periods.h"
 #include "recorder/perf/record.h"
+#include "recorder/perf/tails.h"
 #include "recorder/perf/twins.h"
 
 /* How to read one event's samples, and what to correct in them. */
@@ -21,6 +22,7 @@ struct fed_counter {
     uint32_t event;
     enum pace pace;
     const struct multiplexing *multiplexing; /* NULL if it never waits for a counter */
+    uint64_t ignored_from_ns, ignored_to_ns;
 };
 
 /* Fill in the first part, and leave the rest zero. */
@@ -44,12 +46,19 @@ struct feeder {
     VECTOR(struct fed_counter) counters;
     uint64_t thinning; /* one in this many samples like the latest is kept; 0 before the first */
     uint64_t strained_until_ns;
+    struct tails tails[RUN_MAX_EVENTS];
     struct periods periods;
     struct order order;
 };
 
-/* id is the counter's PERF_EVENT_IOC_ID. */
-void feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter);
+/* id is the counter's PERF_EVENT_IOC_ID. Returns its index. */
+uint32_t feeder_add_counter(struct feeder *feeder, uint64_t id, struct fed_counter counter);
+/* Drops that counter's samples from one time of CLOCK_MONOTONIC up to another, because a twin of it has them
+ * too. It replaces the counter's last such time. */
+void feeder_ignore(struct feeder *feeder, uint32_t counter, uint64_t from_ns, uint64_t to_ns);
+/* Says that samples could not all be taken at this time of the records' clock, or could not if they were
+ * dense. */
+void feeder_note_strain(struct feeder *feeder, uint64_t time_ns);
 /* The queues are as order_sort takes them. */
 void feeder_feed(struct feeder *feeder, struct queue *queues, size_t count);
 /* Takes the kernel's totals of dropped records, and counts those that no PERF_RECORD_LOST has told of. */

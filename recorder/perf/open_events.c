@@ -48,9 +48,9 @@ bool open_events_add(struct open_events *open, struct open_event added)
     if (ioctl(added.fd, PERF_EVENT_IOC_ID, &id) != 0)
         return false;
     const struct multiplexing *by_encoding = open->states[added.event].by_encoding;
-    feeder_add_counter(
-        open->feeder, id,
-        (struct fed_counter){added.event, added.pace, by_encoding ? &by_encoding[added.encoding] : NULL});
+    const struct fed_counter counter = {added.event, added.pace,
+                                        .multiplexing = by_encoding ? &by_encoding[added.encoding] : NULL};
+    vector_last(&open->list)->counter = feeder_add_counter(open->feeder, id, counter);
     return true;
 }
 
@@ -60,6 +60,16 @@ static const struct open_event *end_of_twins(const struct open_events *open, con
     do
         opened++;
     while (opened <= vector_last(&open->list) && opened->role == ROLE_TWIN);
+    return opened;
+}
+
+/* The twin of a sampled event that has this pace, or else the event itself. */
+static const struct open_event *at_pace(const struct open_events *open, const struct open_event *opened,
+                                        enum pace pace)
+{
+    for (const struct open_event *twin = opened + 1, *end = end_of_twins(open, opened); twin < end; twin++)
+        if (twin->pace == pace)
+            return twin;
     return opened;
 }
 
@@ -173,13 +183,34 @@ static void apply_state(const struct open_events *open, uint32_t event)
     vector_each(opened, &open->list) {
         if (opened->role != ROLE_SAMPLES || opened->event != event)
             continue;
-        const struct open_event *const end = end_of_twins(open, opened), *active = opened;
-        for (const struct open_event *twin = opened + 1; twin < end; twin++)
-            active = twin->pace == open->states[event].pace ? twin : active;
+        const struct open_event *const end = end_of_twins(open, opened), *const active = at_pace(
+                                                                             open, opened,
+                                                                             open->states[event].pace);
         for (const struct open_event *other = opened; other < end; other++)
             if (other != active)
                 ioctl(other->fd, PERF_EVENT_IOC_DISABLE, 0);
         ioctl(active->fd, open->is_sampling ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+/* Switching an event that thousands of busy threads have inherited takes tenths of a second, and no thread
+ * may go unsampled for that long. So where no hardware counter is needed, both sample until the switch is
+ * done, and one moment of it divides their samples. */
+static void hand_over(const struct open_events *open, uint32_t event, enum pace from, enum pace to)
+{
+    vector_each(opened, &open->list) {
+        if (opened->role != ROLE_SAMPLES || opened->event != event)
+            continue;
+        const struct open_event *const giver = at_pace(open, opened, from), *const taker =
+                                                                                at_pace(open, opened, to);
+        if (giver == taker)
+            continue;
+        const uint64_t begin_ns = clock_ns(CLOCK_MONOTONIC);
+        ioctl(taker->fd, PERF_EVENT_IOC_ENABLE, 0);
+        const uint64_t middle_ns = clock_ns(CLOCK_MONOTONIC);
+        ioctl(giver->fd, PERF_EVENT_IOC_DISABLE, 0);
+        feeder_ignore(open->feeder, taker->counter, begin_ns, middle_ns);
+        feeder_ignore(open->feeder, giver->counter, middle_ns, clock_ns(CLOCK_MONOTONIC));
     }
 }
 
@@ -213,6 +244,8 @@ bool open_events_adapt(struct open_events *open, bool are_samples_costly)
         const enum pace best = twins_best_pace(twins, are_samples_costly);
         const enum pace pace =
             best == PACE_DENSE && state->counts_per_s > most_counts_per_s ? PACE_USUAL : best;
+        if (pace != state->pace && !state->by_encoding)
+            hand_over(open, event, state->pace, pace);
         if (pace != state->pace)
             state->repeats_left = 1 + SWITCH_REPEATS;
         state->pace = pace;

@@ -16,6 +16,7 @@ struct open_event {
     enum descriptor_role role;
     uint32_t event, encoding; /* indexes, except for a side-band event */
     enum pace pace;
+    uint32_t counter;           /* the feeder's index of it */
     struct counter_times start; /* when measuring last began; it includes the twins that follow */
 };
 

@@ -13,6 +13,7 @@
 #include "recorder/perf/memory_access.h"
 #include "recorder/perf/open_events.h"
 #include "recorder/perf/plan.h"
+#include "recorder/target/scheduler.h"
 #include "recorder/unwind/unwinder.h"
 
 #include <errno.h>
@@ -23,6 +24,8 @@
 #define INITIAL_PID_NAMESPACE_INODE 0xEFFFFFFCU
 #define LEAST_ATTACH_ROUNDS 3
 #define CPU_CHECK_INTERVAL_NS (100 * NS_PER_MS)
+/* Among this many runnable threads for each CPU, our share of one cannot copy a dense twin's stacks. */
+#define CROWD_PER_CPU 100
 #define GUEST_CHECK_INTERVAL_NS NS_PER_S
 
 struct sampler {
@@ -341,6 +344,13 @@ static void adapt_pace(struct sampler *sampler)
     pipeline_note(sampler->feeder.pipeline, note);
 }
 
+static void notice_crowd(struct sampler *sampler, uint64_t now_ns)
+{
+    if (sampler->request.stacks == STACKS_DWARF &&
+        scheduler_runnable_count() >= CROWD_PER_CPU * sampler->request.target->online_cpus.count)
+        feeder_note_strain(&sampler->feeder, now_ns - sampler->feeder.clock_offset_ns);
+}
+
 static struct error *work(struct sample_source *source)
 {
     struct sampler *sampler = (struct sampler *)source;
@@ -350,6 +360,7 @@ static struct error *work(struct sample_source *source)
     if (now_ns >= sampler->next_cpu_check_ns) {
         sampler->next_cpu_check_ns = now_ns + CPU_CHECK_INTERVAL_NS;
         reopen_returned_cpus(sampler);
+        notice_crowd(sampler, now_ns);
     }
     if (now_ns >= sampler->next_guest_check_ns) {
         sampler->next_guest_check_ns = now_ns + GUEST_CHECK_INTERVAL_NS;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "recorder/host/host.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -39,6 +40,15 @@ bool scheduler_pin(uint32_t cpu)
     AUTO_FREE cpu_set_t *set = memory_new(1, size);
     CPU_SET_S(cpu, size, set);
     return sched_setaffinity(0, size, set) == 0;
+}
+
+/* The fourth field of /proc/loadavg is RUNNABLE/ALL. */
+uint64_t scheduler_runnable_count(void)
+{
+    AUTO_FREE char *text = host_read_text(&this_host, "/proc/loadavg");
+    const char *slash = text ? strchr(text, '/') : NULL;
+    const char *blank = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
+    return blank ? strtoull(blank, NULL, 10) : 0;
 }
 
 struct run_times scheduler_read_times(int schedstat_fd)

@@ -14,6 +14,9 @@ uint64_t scheduler_tick_ns(void);
 /* Keeps the calling thread on that CPU. False if it may not run there. */
 bool scheduler_pin(uint32_t cpu);
 
+/* How many threads of the whole machine have a CPU or are waiting for one; 0 if that cannot be read. */
+uint64_t scheduler_runnable_count(void);
+
 /* What /proc/TID/schedstat says. All zero if it could not be read. */
 struct run_times {
     uint64_t running_ns; /* lags by up to a tick while the thread is on a CPU */

@@ -5,6 +5,7 @@
 #include "recorder/perf/multiplexing.h"
 #include "recorder/perf/periods.h"
 #include "recorder/perf/skid.h"
+#include "recorder/perf/tails.h"
 #include "recorder/perf/twins.h"
 
 #include <setjmp.h>
@@ -151,6 +152,24 @@ static void costly_samples_are_sparse_unless_that_would_miss_short_tasks(void **
 }
 /* NOLINTEND(misc-unused-parameters) */
 
+static void a_lost_tail_goes_to_the_next_sample_of_its_process(void **state)
+{
+    CLEANUP(tails_free) struct tails tails = {0};
+    const struct task_id first = {.pid = 7, .tid = 7}, stranger = {.pid = 20, .tid = 20};
+    for (uint32_t tid = 8; tid <= 12; tid++)
+        assert_int_equal(tails_note_sample(&tails, (struct task_id){.pid = 7, .tid = tid}, 1000), 0);
+    for (uint32_t tid = 8; tid <= 11; tid++)
+        tails_note_exit(&tails, (struct task_id){.pid = 7, .tid = tid}, tid != 11);
+    tails_note_exit(&tails, (struct task_id){.pid = 7, .tid = 13}, true); /* it never had a sample */
+    assert_int_equal(tails_note_sample(&tails, stranger, 1000), 0);
+    assert_int_equal(tails_note_sample(&tails, first, 1000), 1500);
+    assert_int_equal(tails_note_sample(&tails, first, 1000), 0);
+
+    tails_note_exit(&tails, (struct task_id){.pid = 7, .tid = 12}, true);
+    tails_note_exit(&tails, first, true);
+    assert_int_equal(tails_note_sample(&tails, first, 1000), 0); /* another process has the id */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -161,6 +180,7 @@ int main(void)
         cmocka_unit_test(the_scale_follows_a_change_in_the_competition),
         cmocka_unit_test(time_elsewhere_or_before_the_event_was_on_is_not_missing),
         cmocka_unit_test(thinning_keeps_one_sample_a_period_and_favours_no_moment),
+        cmocka_unit_test(a_lost_tail_goes_to_the_next_sample_of_its_process),
         cmocka_unit_test(the_dense_twin_is_wanted_only_while_tasks_end_often),
         cmocka_unit_test(costly_samples_are_sparse_unless_that_would_miss_short_tasks),
     };

@@ -76,7 +76,7 @@ static void queue_exit(struct queue *queue, uint32_t tid)
     buffer_bytes(&queue->bytes, &record, sizeof record);
 }
 
-/* Ids 1 and 2 are of one event, and 3 of another. */
+/* Ids 1 and 2 are of one event, and 3 of another. The second is ignored at the time 100. */
 static struct pipeline feed(struct feeder feeder, struct queue *queue)
 {
     struct pipeline pipeline = {0};
@@ -85,7 +85,7 @@ static struct pipeline feed(struct feeder feeder, struct queue *queue)
     feeder.cpus = &cpus;
     feeder.event_count = 2;
     feeder_add_counter(&feeder, 1, (struct fed_counter){.event = 0});
-    feeder_add_counter(&feeder, 2, (struct fed_counter){.event = 0});
+    feeder_ignore(&feeder, feeder_add_counter(&feeder, 2, (struct fed_counter){.event = 0}), 100, 101);
     feeder_add_counter(&feeder, 3, (struct fed_counter){.event = 1});
     queue->horizon_ns = UINT64_MAX;
     feeder_feed(&feeder, queue, 1);
@@ -132,6 +132,19 @@ static void a_sample_has_the_weight_of_those_that_were_thinned_away(void **state
     assert_int_equal(fed.lost, 0);
 }
 
+static void a_counter_is_not_heard_while_its_twin_samples_for_it(void **state)
+{
+    (void)state;
+    for (uint64_t offset_ns = 99; offset_ns <= 101; offset_ns++) {
+        struct queue queue = {0};
+        queue_sample(&queue, 'a', 1, 50, 0);
+        queue_sample(&queue, 'b', 2, 50, 0);
+        const struct pipeline fed = feed((struct feeder){.clock_offset_ns = offset_ns}, &queue);
+        assert_string_equal(fed.ips, offset_ns == 100 ? "a" : "ab");
+        assert_int_equal(fed.lost, 0);
+    }
+}
+
 static void in_a_pid_namespace_pid_0_is_not_idle(void **state)
 {
     (void)state;
@@ -146,6 +159,7 @@ int main(void)
         cmocka_unit_test(a_thread_with_two_copies_of_an_event_is_counted_once),
         cmocka_unit_test(every_dropped_sample_is_counted),
         cmocka_unit_test(a_sample_has_the_weight_of_those_that_were_thinned_away),
+        cmocka_unit_test(a_counter_is_not_heard_while_its_twin_samples_for_it),
         cmocka_unit_test(in_a_pid_namespace_pid_0_is_not_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
