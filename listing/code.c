@@ -1,6 +1,7 @@
 #include "listing/code.h"
 
 #include "base/text.h"
+#include "listing/halves.h"
 #include "profile/load/naming.h"
 #include "symbols/short/short_names.h"
 
@@ -8,10 +9,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* How much is listed from a sampled address in code without bounds. The sum of the two must fit in the 64
- * bytes that an archive keeps after such an address. */
+/* How much is listed from a sampled address in code without bounds. With the longest instruction, it must fit
+ * in the 64 bytes that an archive keeps after such an address. */
 #define UNNAMED_BYTES 32
-#define LONGEST_INSTRUCTION 16
 
 static uint32_t add_stretch(struct code *code, struct stretch stretch)
 {
@@ -126,7 +126,7 @@ static struct error *decode_machine(struct code *code, struct profile *profile, 
     vector_each(stretch, &code->stretches)
         if (stretch->machine == machine)
             pieces[count++] = stretch->piece;
-    struct error *error = objdump_decode(options, machine, pieces, count, results);
+    struct error *error = halves_decode(options, machine, pieces, count, results);
     decoded_piece *result = results;
     vector_each(stretch, &code->stretches) {
         if (stretch->machine == machine) {

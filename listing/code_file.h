@@ -12,6 +12,7 @@
 /* objdump sorts all symbols anew for each section, and on ARM each section has one. */
 #define CODE_FILE_MAX_PIECES 30000
 #define CODE_FILE_MAX_ARM_PIECES 1000
+#define LONGEST_INSTRUCTION 16
 
 struct code_piece {
     uint64_t address;

@@ -1,6 +1,6 @@
 /* Reading objdump's output, and running the real ones on code whose meaning is known. */
 #include "base/text.h"
-#include "listing/objdump.h"
+#include "listing/halves.h"
 
 #include <elf.h>
 #include <setjmp.h>
@@ -166,6 +166,53 @@ static void decodes_more_pieces_than_one_file_holds(void **state)
     assert_int_equal(right, count);
 }
 
+static void check_halves(uint16_t machine, const struct code_piece *pieces, size_t count)
+{
+    decoded_piece whole[3] = {0}, halved[3] = {0};
+    decode(&defaults, machine, pieces, count, whole);
+    assert_null(halves_decode(&defaults, machine, pieces, count, halved));
+    for (size_t piece = 0; piece < count; piece++) {
+        assert_int_equal(halved[piece].count, whole[piece].count);
+        for (size_t i = 0; i < whole[piece].count; i++) {
+            assert_int_equal(halved[piece].items[i].address, whole[piece].items[i].address);
+            assert_string_equal(halved[piece].items[i].text, whole[piece].items[i].text);
+        }
+        decoded_piece_free(&whole[piece]);
+        decoded_piece_free(&halved[piece]);
+    }
+}
+
+static void two_halves_give_what_one_run_does(void **state)
+{
+    (void)state;
+    static uint8_t bytes[20000];
+    unsigned seed = 1;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)rand_r(&seed);
+    const struct code_piece uneven[] = {{0x1000, bytes, 3000}, {0x1000, bytes, 20000}, {0x9000, bytes, 100}},
+                            even[] = {{0x1000, bytes, 10100}, {0x8000, bytes, 10000}};
+    check_halves(EM_X86_64, uneven, 3);
+    check_halves(EM_X86_64, even, 2);
+    /* Instructions of two bytes that start at odd addresses never fall into step with a half. */
+    memset(bytes, 0, sizeof bytes);
+    bytes[0] = 0x90;
+    check_halves(EM_X86_64, &uneven[1], 1);
+}
+
+static void halves_are_joined_at_their_first_common_instruction(void **state)
+{
+    (void)state;
+    read_output(
+        ".piece.0\n1000: a\n1003: b\n1006: c\n1009: cut\n.piece.1\n1004: astray\n1006: c\n1009: d\n100f: e");
+    assert_false(halves_join(&results[0], 0x1006 + LONGEST_INSTRUCTION - 1, &results[1]));
+    assert_true(halves_join(&results[0], 0x1006 + LONGEST_INSTRUCTION, &results[1]));
+    assert_int_equal(results[0].count, 5);
+    expect(0, 1, 0x1003, "b", 0);
+    expect(0, 2, 0x1006, "c", 0);
+    expect(0, 3, 0x1009, "d", 0);
+    assert_int_equal(results[1].count, 0);
+}
+
 static void names_the_cause_when_objdump_fails(void **state)
 {
     (void)state;
@@ -197,6 +244,8 @@ int main(void)
         cmocka_unit_test_teardown(decodes_aarch64, free_results),
         cmocka_unit_test_teardown(decodes_arm_and_thumb_together, free_results),
         cmocka_unit_test_teardown(decodes_more_pieces_than_one_file_holds, free_results),
+        cmocka_unit_test(two_halves_give_what_one_run_does),
+        cmocka_unit_test_teardown(halves_are_joined_at_their_first_common_instruction, free_results),
         cmocka_unit_test_teardown(names_the_cause_when_objdump_fails, free_results),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
