@@ -13,15 +13,12 @@
 static inline size_t sorted_search(const void *items, size_t count, size_t item_size, size_t offset,
                                    uint64_t key)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
+    /* The loop has no branch on the values, since a CPU cannot predict them. */
+    size_t low = 0;
+    for (size_t left = count; left; left /= 2) {
         uint64_t value;
-        memcpy(&value, (const char *)items + middle * item_size + offset, sizeof value);
-        if (value > key)
-            high = middle;
-        else
-            low = middle + 1;
+        memcpy(&value, (const char *)items + (low + left / 2) * item_size + offset, sizeof value);
+        low += (left - left / 2) & (0 - (size_t)(value <= key));
     }
     return low;
 }

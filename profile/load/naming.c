@@ -12,6 +12,7 @@
 
 /* How many names that start before an address are tried, where stored ranges nest. */
 #define MOST_NESTED_NAMES 16
+#define LOCATIONS_PER_PROGRESS 64
 
 /* A binary's strings stay put, so their addresses stand for them. */
 static uint32_t file_of(struct profile *profile, const char *path, uint32_t image)
@@ -188,7 +189,8 @@ void naming_name_locations(struct profile *profile)
         else
             name_from_recording(profile, space_of(profile, id), location_lookup_address(location));
         location->position_count = (uint32_t)profile->positions.count - location->first_position;
-        terminal_progress(&progress, id + 1, profile->locations.count);
+        if (id % LOCATIONS_PER_PROGRESS == 0 || id + 1 == profile->locations.count)
+            terminal_progress(&progress, id + 1, profile->locations.count);
     }
     drop_inlined_script_callers(profile);
 }
