@@ -123,7 +123,8 @@ static void visit(struct ptrace_visitor *visitor, struct task_id task)
         !reply->window_count || !reply->markers[0].hits)
         return;
     self->has_stopwatch =
-        stopwatch_set(&self->stopwatch, (pid_t)task.tid, reply->markers, reply->window_count + 1) == 0;
+        stopwatch_set(&self->stopwatch, (pid_t)task.tid, reply->markers,
+                      reply->pulse_steps ? REPLAY_MOST_MARKERS : reply->window_count + 1) == 0;
     if (!self->has_stopwatch)
         stopwatch_close(&self->stopwatch);
 }

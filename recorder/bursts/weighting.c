@@ -11,6 +11,8 @@
 /* What a breakpoint on data adds to each element of a string, and the part of a lap that this may be. */
 #define WATCHED_ELEMENT_NS 0.4
 #define MOST_WATCHED_STRING_SHARE 0.3
+/* No cold cache slows code by more than this, so a quicker pulse is that of other code. */
+#define MOST_COLD_SLOWDOWN 4
 /* An untimed burst gives no number, but reports need a guess at how much it leaves out. */
 #define GUESSED_STEP_NS 0.3
 #define GUESSED_LL_MISS_NS 20
@@ -57,6 +59,17 @@ static double window_ns(const struct replay_window *window, struct lap lap, stru
     return net_ns >= fmax(LEAST_LAP_NS, cost_ns) && is_plausible ? net_ns : 0;
 }
 
+/* The time that the window would take at the speed of the pulse, if that is quicker. A slower pulse has been
+ * interrupted by other code. */
+static double warm_ns(const struct replay_reply *reply, struct lap pulse, double cold_ns)
+{
+    if (!reply->pulse_steps)
+        return cold_ns;
+    const double ns =
+        (double)pulse.cpu_ns * (double)reply->windows[0].counts.steps / (double)reply->pulse_steps;
+    return ns < cold_ns && ns * MOST_COLD_SLOWDOWN >= cold_ns ? ns : cold_ns;
+}
+
 /* A lap includes the kernel's time for its page faults and system calls, so the burst stands for as much
  * system time as those can explain. */
 static double time_stood_for_ns(struct cpu_times times, uint64_t faults, uint64_t calls, double window_ns)
@@ -85,7 +98,8 @@ struct weighing weighting_weigh(const struct replay_reply *reply, const struct l
         set_gaps(&weighing, REPLAY_READS, reply->end == END_KERNEL ? BURST_GAP_TOO_SHORT : BURST_GAP_LOST);
         return weighing;
     }
-    const double real_ns = window_ns(&reply->windows[weighing.window], lap, costs);
+    const double real_ns = warm_ns(reply, laps[REPLAY_MOST_WINDOWS - 1],
+                                   window_ns(&reply->windows[weighing.window], lap, costs));
     if (real_ns > 0) {
         weighing.scale = time_stood_for_ns(times, lap.faults, window->system_calls, real_ns) / real_ns;
     } else {

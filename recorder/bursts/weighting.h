@@ -17,7 +17,7 @@ struct weighing {
     enum burst_gap gaps[REPLAY_COUNTERS];
 };
 
-/* There is a lap for each of the reply's windows. times is what the burst stands for. */
+/* There are REPLAY_MOST_WINDOWS laps, from each marker to the next. times is what the burst stands for. */
 struct weighing weighting_weigh(const struct replay_reply *reply, const struct lap *laps,
                                 struct stopwatch_costs costs, struct cpu_times times);
 

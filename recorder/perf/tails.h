@@ -14,8 +14,7 @@ struct tails {
     struct id_map owed;    /* by process: how many tails are waiting for a sample */
 };
 
-/* A thread that never had a sample may have run for far less than half a period, so nothing is owed for it.
- */
+/* A thread that never had a sample may have run for far less than half a period, so it is owed nothing. */
 void tails_note_exit(struct tails *tails, struct task_id task, bool is_lost);
 /* Returns the weight that this sample gains. */
 uint64_t tails_note_sample(struct tails *tails, struct task_id task, uint64_t period);

@@ -14,6 +14,8 @@
 #define MOST_NEW_LINES 250000
 /* Reads and writes are sampled more thinly than misses, since they are less often looked at. */
 #define ACCESS_SAMPLES 512
+/* The pulse is taken at this new line, by when the code is well into its data. */
+#define PULSE_LINE 4096
 #define SPACE_SHIFT 48
 #define CODE_LINE_BYTES 64
 /* A breakpoint may be set in a line of code that runs at most once in this many steps. */
@@ -55,6 +57,7 @@ void cache_model_begin(struct cache_model *model, const struct replay_request *r
     model->is_long_enough = false;
     model->on_data = model->on_code = NO_MARKER_YET;
     model->watched = (struct replay_marker){0};
+    model->pulse = (struct pulse){0};
     for (struct model_counter *counter = model->counters; counter < model->counters + REPLAY_COUNTERS;
          counter++) {
         counter->countdown = counter->due = counter->interval = 1;
@@ -126,8 +129,12 @@ __attribute__((noinline)) static void miss(struct cache_model *model, const stru
                                            uint64_t address, uint32_t size)
 {
     const uint64_t first = address >> model->first_level.line_bits;
-    if (touch(model, first) && model->on_data.marker.hits > 1 && !(site->flags & SITE_UNCOUNTABLE))
-        model->watched = (struct replay_marker){.address = address};
+    if (touch(model, first) && !(site->flags & SITE_UNCOUNTABLE)) {
+        if (model->on_data.marker.hits > 1)
+            model->watched = (struct replay_marker){.address = address};
+        if (!model->pulse.hits && model->new_lines >= PULSE_LINE)
+            model->pulse.address = address;
+    }
     for (uint64_t line = (address + size - 1) >> model->first_level.line_bits; line > first; line--)
         touch(model, line);
     count(model, REPLAY_L1_READ_MISSES, site, address);
@@ -151,6 +158,13 @@ __attribute__((noinline)) static void hit_watched(struct cache_model *model, con
         model->on_data = (struct window_end){model->watched, counts_so_far(model)};
 }
 
+__attribute__((noinline)) static void hit_pulse(struct cache_model *model, const struct trace_site *site)
+{
+    pulse_note_hit(&model->pulse, model->steps);
+    if (site->flags & SITE_UNCOUNTABLE)
+        model->pulse.address = 0;
+}
+
 __attribute__((always_inline)) static inline void access_memory(struct cache_model *model,
                                                                 const struct cache *first_level,
                                                                 const struct trace_site *site,
@@ -161,6 +175,8 @@ __attribute__((always_inline)) static inline void access_memory(struct cache_mod
     count(model, REPLAY_READS, site, address);
     if (model->watched.address - address < size)
         hit_watched(model, site);
+    if (model->pulse.address - address < size)
+        hit_pulse(model, site);
 }
 
 /* A string counts as one access for each line's worth of bytes, as it is for a CPU. */
@@ -304,6 +320,9 @@ void cache_model_finish(struct cache_model *model, struct replay_reply *reply, s
     drop_hot_candidates(model);
     const uint64_t first_step = burst_window_choose(model->candidates, model->candidate_count,
                                                     model->progress, model->piece_count, reply);
+    if (reply->window_count == 1 && reply->markers[0].hits &&
+        burst_window_is_repeating(model->progress, model->piece_count))
+        pulse_add_markers(&model->pulse, &model->progress[model->piece_count - 1], reply);
     for (const struct model_counter *counter = model->counters; counter < model->counters + REPLAY_COUNTERS;
          counter++) {
         for (uint32_t index = 0; index < counter->sample_count; index++) {

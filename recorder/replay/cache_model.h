@@ -7,6 +7,7 @@
 
 #include "recorder/replay/cache.h"
 #include "recorder/replay/call_stack.h"
+#include "recorder/replay/pulse.h"
 #include "recorder/replay/trace.h"
 #include "recorder/replay/window.h"
 
@@ -42,7 +43,8 @@ struct cache_model {
 
     /* A bit for each line that was touched, by a hash. A line whose bit is clear is certainly new. */
     uint8_t touched[MODEL_TOUCHED_BITS / 8];
-    struct replay_marker watched;           /* a byte whose accesses have all been counted, in hits */
+    struct replay_marker watched; /* a byte whose accesses have all been counted, in hits */
+    struct pulse pulse;
     uint32_t executions[TRACE_MOST_BLOCKS]; /* by branch */
     uint32_t heat[MODEL_CODE_LINES];        /* how often each line of code has run, by a hash */
 

@@ -110,7 +110,9 @@ struct replay_window {
 struct replay_reply {
     struct replay_window windows[REPLAY_MOST_WINDOWS]; /* each begins where the one before ends */
     struct replay_marker markers[REPLAY_MOST_MARKERS]; /* their ends; all zero if the burst has none */
-    uint32_t window_count;                             /* 0 if the burst was too short */
+    /* If not 0, there is one window, and the last two markers are hits of a pulse, this many steps apart. */
+    uint64_t pulse_steps;
+    uint32_t window_count; /* 0 if the burst was too short */
     uint32_t end;
     uint32_t sample_count, call_count;
 };

@@ -6,8 +6,7 @@
 
 /* Effort is a first guess at real time: the steps, and this many more for each line that comes from afar. */
 #define STEPS_PER_NEW_LINE 40
-/* The last window begins after this part of the effort, or after a brief warming if no later marker will do.
- */
+/* The last window begins after this part of the effort, or after a brief warming if no later marker does. */
 #define LAST_WINDOW_PERCENT 50
 #define BRIEF_WARMING_PERCENT 6
 #define LEAST_WARMING_STEPS 25000

@@ -26,7 +26,7 @@ static struct replay_reply usual_reply(void)
 
 static struct weighing weigh(const struct replay_reply *reply, uint64_t lap_ns, uint64_t faults)
 {
-    return weighting_weigh(reply, &(struct lap){lap_ns, faults}, costs, times);
+    return weighting_weigh(reply, (struct lap[REPLAY_MOST_WINDOWS]){{lap_ns, faults}}, costs, times);
 }
 
 static void check_gaps(struct weighing weighing, enum burst_gap accesses, enum burst_gap first,
@@ -67,6 +67,17 @@ TEST(the_window_that_counts_is_the_one_that_runs_2_ms_after_the_pause)
     assert_float_equal(weigh_three(MS, 2 * MS, 0).scale, 30, 0);
     assert_float_equal(weigh_three(MS / 2, MS, 2 * MS + 20000).scale, 15, 0);
     check_all_gaps(weigh_three(MS / 2, MS, 0), BURST_GAP_NOT_TIMED);
+}
+
+TEST(a_pulse_gives_the_speed_if_it_is_quicker_but_not_by_too_much)
+{
+    struct replay_reply reply = usual_reply();
+    reply.pulse_steps = 40 * reply.windows[0].counts.steps;
+    const uint64_t pulses_ms[] = {20, 10, 9, 50, 0}, scales[] = {60, 120, 30, 30, 30};
+    for (size_t i = 0; i < COUNT_OF(scales); i++) {
+        const struct lap laps[] = {{MS + 20000}, {0}, {pulses_ms[i] * MS}};
+        assert_float_equal(weighting_weigh(&reply, laps, costs, times).scale, scales[i], 0);
+    }
 }
 
 TEST(system_time_counts_as_far_as_faults_and_calls_explain_it)
@@ -270,6 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_scale_is_user_time_over_the_lap_less_its_breakpoints),
         cmocka_unit_test(the_window_that_counts_is_the_one_that_runs_2_ms_after_the_pause),
+        cmocka_unit_test(a_pulse_gives_the_speed_if_it_is_quicker_but_not_by_too_much),
         cmocka_unit_test(system_time_counts_as_far_as_faults_and_calls_explain_it),
         cmocka_unit_test(a_lap_that_cannot_be_the_windows_gives_no_number),
         cmocka_unit_test(a_burst_that_ended_early_says_why),

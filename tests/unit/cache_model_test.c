@@ -193,6 +193,28 @@ TEST(code_that_repeats_gets_a_longer_warming_and_a_longer_burst)
     assert_int_equal(reply.markers[1].hits, 1);
 }
 
+static void sweep_again_and_again(uint64_t lines, uint64_t growth)
+{
+    begin(1);
+    for (uint64_t turn = 0; turn < 60; turn++)
+        sweep(READS, lines + turn * growth);
+    finish();
+}
+
+TEST(a_steady_sweep_of_large_data_has_a_pulse)
+{
+    sweep_again_and_again(125000, 0);
+    assert_int_equal(reply.markers[2].address, BASE + 4095 * LINE);
+    assert_int_equal(reply.markers[3].address, reply.markers[2].address);
+    assert_int_equal(reply.markers[2].hits, 4 * 7000000 / 250000);
+    assert_int_equal(reply.markers[3].hits, 2 * reply.markers[2].hits);
+    assert_int_equal(reply.pulse_steps, 4 * 7000000);
+    sweep_again_and_again(125000, 100);
+    assert_int_equal(reply.pulse_steps, 0);
+    sweep_again_and_again(90000, 0);
+    assert_int_equal(reply.pulse_steps, 0);
+}
+
 static void sweep_masked_between(uint64_t branch)
 {
     begin(1);
@@ -294,6 +316,7 @@ int main(void)
         WITH_MODEL(a_repeated_sweep_is_marked_by_counting_accesses_to_one_byte),
         WITH_MODEL(code_that_repeats_gets_a_longer_warming_and_a_longer_burst),
         WITH_MODEL(a_marker_on_code_is_never_in_a_hot_line),
+        WITH_MODEL(a_steady_sweep_of_large_data_has_a_pulse),
         WITH_MODEL(a_window_with_strings_ends_at_code),
         WITH_MODEL(a_window_bears_the_hits_of_every_later_marker),
         WITH_MODEL(calls_are_followed_through_returns_and_longjmp),

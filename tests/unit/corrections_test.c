@@ -154,6 +154,7 @@ static void costly_samples_are_sparse_unless_that_would_miss_short_tasks(void **
 
 static void a_lost_tail_goes_to_the_next_sample_of_its_process(void **state)
 {
+    (void)state;
     CLEANUP(tails_free) struct tails tails = {0};
     const struct task_id first = {.pid = 7, .tid = 7}, stranger = {.pid = 20, .tid = 20};
     for (uint32_t tid = 8; tid <= 12; tid++)
