@@ -46,7 +46,8 @@ sampled_after_as_before() {
 @test "a command is sampled on a CPU that has been offline" {
     outcome user_hotplug
     sampled_after_as_before
-    equals "$(value '[.quality.warnings[] | select(test("online|offline|counter"))]')" '[]'
+    # Emulated CPUs take turns, so an event's times can be a few percent apart. The gap would be far more.
+    equals "$(value '[.quality.warnings[] | select(test("online|offline|counter") and (test("only 9.%") | not))]')" '[]'
 }
 
 @test "so is the whole system, with a note of the gap" {
