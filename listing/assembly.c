@@ -1,5 +1,6 @@
 #include "listing/assembly.h"
 
+#include "base/sorted.h"
 #include "listing/code.h"
 
 /* Up to this many inlined instructions of other functions are listed between two of a function's own. More
@@ -99,15 +100,9 @@ static void choose_stretches(struct plan *plan, struct code *code, const struct 
 /* The index of the last instruction that starts at or before the address; count if there is none. */
 static size_t instruction_holding(const struct instruction *instructions, size_t count, uint64_t address)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (instructions[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? low - 1 : count;
+    const size_t after = sorted_search(instructions, count, sizeof *instructions,
+                                       offsetof(struct instruction, address), address);
+    return after ? after - 1 : count;
 }
 
 static const char *why_no_code(const struct profile_image *image, const struct use *use)

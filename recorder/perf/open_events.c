@@ -244,10 +244,11 @@ bool open_events_adapt(struct open_events *open, bool are_samples_costly)
         const enum pace best = twins_best_pace(twins, are_samples_costly);
         const enum pace pace =
             best == PACE_DENSE && state->counts_per_s > most_counts_per_s ? PACE_USUAL : best;
-        if (pace != state->pace && !state->by_encoding)
-            hand_over(open, event, state->pace, pace);
-        if (pace != state->pace)
+        if (pace != state->pace) {
+            if (!state->by_encoding)
+                hand_over(open, event, state->pace, pace);
             state->repeats_left = 1 + SWITCH_REPEATS;
+        }
         state->pace = pace;
         is_sparse |= pace == PACE_SPARSE;
         if (state->repeats_left) {

@@ -13,7 +13,7 @@ void tails_note_exit(struct tails *tails, struct task_id task, bool is_lost)
 uint64_t tails_note_sample(struct tails *tails, struct task_id task, uint64_t period)
 {
     id_map_put(&tails->sampled, task.tid, 0);
-    const uint32_t owed = tails->owed.count ? id_map_get(&tails->owed, task.pid) : NO_ID;
+    const uint32_t owed = id_map_get(&tails->owed, task.pid);
     if (owed == NO_ID)
         return 0;
     id_map_remove(&tails->owed, task.pid);

@@ -9,8 +9,8 @@
 #define STEADINESS 200
 /* The markers are this many bursts' lengths from the pause, and twice as many. */
 #define FIRST_MARKER_BURSTS 4
-/* A breakpoint on data slows strings. */
-#define STEPS_PER_STRING_ELEMENT 100
+/* A breakpoint on data slows strings, unless they have at most one element in this many steps. */
+#define STEPS_PER_HARMLESS_ELEMENT 100
 
 void pulse_note_hit(struct pulse *pulse, uint64_t step)
 {
@@ -28,7 +28,7 @@ void pulse_add_markers(const struct pulse *pulse, const struct replay_counts *wh
     const uint64_t gap = pulse->most_gap;
     if (!pulse->address || pulse->hits < LEAST_HITS || gap < LEAST_GAP_STEPS ||
         (gap - pulse->least_gap) * STEADINESS > gap || whole->steps - pulse->last_step > gap ||
-        whole->string_elements * STEPS_PER_STRING_ELEMENT > whole->steps)
+        whole->string_elements * STEPS_PER_HARMLESS_ELEMENT > whole->steps)
         return;
     const uint32_t hits = (uint32_t)(FIRST_MARKER_BURSTS * whole->steps / gap);
     reply->markers[2] = (struct replay_marker){pulse->address, .hits = hits};

@@ -27,11 +27,6 @@
  * after fewer steps. */
 static const uint64_t earlier_window_percents[REPLAY_MOST_WINDOWS - 1] = {20, BRIEF_WARMING_PERCENT};
 
-/* The steps from which on a window is looked for, and how many it must have. */
-struct stretch {
-    uint64_t first, least_window;
-};
-
 static struct replay_counts difference(struct replay_counts to, const struct replay_counts *from)
 {
     to.steps -= from->steps;
@@ -72,11 +67,11 @@ static int64_t worth(const struct window_end *from, const struct window_end *to)
 }
 
 static const struct window_end *choose_to(const struct window_end *candidates, size_t count,
-                                          const struct window_end *from, struct stretch stretch)
+                                          const struct window_end *from, uint64_t least_steps)
 {
     const struct window_end *best = NULL;
     for (const struct window_end *end = candidates; end < candidates + count; end++)
-        if (end->counts.steps >= from->counts.steps + stretch.least_window &&
+        if (end->counts.steps >= from->counts.steps + least_steps &&
             (!best || worth(from, end) > worth(from, best)))
             best = end;
     return best;
@@ -132,12 +127,12 @@ static uint64_t step_of_effort(const struct replay_counts *progress, size_t prog
     return before.steps + piece.steps * (effort - effort_of(&before)) / MAX(effort_of(&piece), 1);
 }
 
-/* Sets both ends, unless the stretch has no two that will do. */
-static bool choose_within(const struct window_end *candidates, size_t count, struct stretch stretch,
-                          const struct window_end *ends[2])
+/* Sets both ends of a window that begins soon after this step, unless no two will do. */
+static bool choose_within(const struct window_end *candidates, size_t count, uint64_t step,
+                          uint64_t least_steps, const struct window_end *ends[2])
 {
-    ends[0] = choose_from(candidates, count, stretch.first);
-    ends[1] = ends[0] ? choose_to(candidates, count, ends[0], stretch) : NULL;
+    ends[0] = choose_from(candidates, count, step);
+    ends[1] = ends[0] ? choose_to(candidates, count, ends[0], least_steps) : NULL;
     return ends[1] != NULL;
 }
 
@@ -147,13 +142,15 @@ static size_t choose_ends(const struct window_end *candidates, size_t count,
                           const struct window_end *ends[REPLAY_MOST_MARKERS])
 {
     const uint64_t steps = progress[progress_count - 1].steps, least = steps * LEAST_WINDOW_PERCENT / 100;
-    const struct stretch late = {steps * REPEATING_WARMING_PERCENT / 100, least},
-                         usual = {step_of_effort(progress, progress_count, LAST_WINDOW_PERCENT), least},
-                         any = {step_of_effort(progress, progress_count, BRIEF_WARMING_PERCENT), least};
+    const uint64_t late = steps * REPEATING_WARMING_PERCENT / 100,
+                   usual = step_of_effort(progress, progress_count, LAST_WINDOW_PERCENT),
+                   early = step_of_effort(progress, progress_count, BRIEF_WARMING_PERCENT);
     const struct window_end **first = ends + REPLAY_MOST_MARKERS - 2;
-    if (burst_window_is_repeating(progress, progress_count) && choose_within(candidates, count, late, first))
+    if (burst_window_is_repeating(progress, progress_count) &&
+        choose_within(candidates, count, late, least, first))
         return 2;
-    if (!choose_within(candidates, count, usual, first) && !choose_within(candidates, count, any, first))
+    if (!choose_within(candidates, count, usual, least, first) &&
+        !choose_within(candidates, count, early, least, first))
         return 0;
     for (size_t i = 0; i < COUNT_OF(earlier_window_percents); i++) {
         const uint64_t step = step_of_effort(progress, progress_count, earlier_window_percents[i]);

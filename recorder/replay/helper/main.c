@@ -32,8 +32,7 @@ static size_t read_code(void *context, uint64_t ip, uint8_t *bytes, size_t size)
 static bool fetch(void *context, uint64_t address, enum replay_end *end)
 {
     struct worker *worker = context;
-    worker->mirror->heap_end = worker->machine.arena->heap_end;
-    return mirror_fetch(worker->mirror, address, end);
+    return mirror_fetch(worker->mirror, address, worker->machine.arena->heap_end, end);
 }
 
 static bool take_log(void *context, const uint64_t *words, size_t count)

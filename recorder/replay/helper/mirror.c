@@ -67,9 +67,9 @@ static const struct replay_region *region_at(const struct mirror *mirror, uint64
 
 /* What the burst has added to the heap lies between the region before heap_end and that end. It is empty if
  * that would take in memory of our own. */
-static struct replay_region new_heap(const struct mirror *mirror)
+static struct replay_region new_heap(const struct mirror *mirror, uint64_t heap_end)
 {
-    const uint64_t end = howmany(mirror->heap_end, PAGE_BYTES) * PAGE_BYTES;
+    const uint64_t end = howmany(heap_end, PAGE_BYTES) * PAGE_BYTES;
     const struct replay_region *next = region_from(mirror, end) ?: mirror->regions + mirror->region_count;
     if (next == mirror->regions || (next < mirror->regions + mirror->region_count && next->start < end))
         return (struct replay_region){0};
@@ -169,9 +169,9 @@ static bool clear(struct mirror *mirror, struct mirror_range range)
     return true;
 }
 
-bool mirror_fetch(struct mirror *mirror, uint64_t address, enum replay_end *end)
+bool mirror_fetch(struct mirror *mirror, uint64_t address, uint64_t heap_end, enum replay_end *end)
 {
-    const struct replay_region added = new_heap(mirror);
+    const struct replay_region added = new_heap(mirror, heap_end);
     const bool is_added = address >= added.start && address < added.end;
     const struct replay_region *region = is_added ? &added : region_at(mirror, address);
     uint32_t pages = fetched_pages(mirror, address);
@@ -207,7 +207,7 @@ size_t mirror_read_code(struct mirror *mirror, uint64_t ip, uint8_t *bytes, size
         const struct replay_region *region = region_at(mirror, address);
         if (!region || !(region->flags & REGION_EXECUTABLE) ||
             !(fetched_pages(mirror, address) & page_bit(address) ||
-              mirror_fetch(mirror, address, &(enum replay_end){0})))
+              mirror_fetch(mirror, address, 0, &(enum replay_end){0})))
             break;
         mirror->has_read_changing_code |= !(region->flags & REGION_CONSTANT);
         const size_t part = MIN(size - count, PAGE_BYTES - address % PAGE_BYTES);

@@ -17,7 +17,6 @@ struct mirror {
     struct replay_region regions[REPLAY_MOST_REGIONS]; /* the caller fills these in before mirror_begin */
     uint32_t region_count;
     int memory_fd;
-    uint64_t heap_end;           /* up to where the burst has grown the heap, or 0; for the caller to set */
     bool has_read_changing_code; /* from a region that is not REGION_CONSTANT; for the caller to clear */
 
     struct mirror_range own[MIRROR_MOST_OWN_RANGES]; /* the helper's own mappings */
@@ -36,6 +35,6 @@ bool mirror_note_own_memory(struct mirror *mirror);
 bool mirror_begin(struct mirror *mirror, uint32_t region_count, int memory_fd);
 void mirror_end(struct mirror *mirror);
 
-/* As a machine's client does these. */
-bool mirror_fetch(struct mirror *mirror, uint64_t address, enum replay_end *end);
+/* As a machine's client does these. heap_end is up to where the burst has grown the heap, or 0. */
+bool mirror_fetch(struct mirror *mirror, uint64_t address, uint64_t heap_end, enum replay_end *end);
 size_t mirror_read_code(struct mirror *mirror, uint64_t ip, uint8_t *bytes, size_t size);
