@@ -66,8 +66,9 @@ mean_period_us() { prep --format json | jq '.events[0] | .weight / .samples / 10
     prec -g "$PYTHON" kinds.py method generator
     local line format
     line=$(grep -n 'the hot line' kinds.py | cut -d: -f1)
-    run -0 --separate-stderr prep --lines --limit 1
-    [[ $output == *"kinds.py:$line "*" spin "*"the hot line"* ]] || fail "$output"
+    # Where the interpreter has debug information, one of its own lines can rank first.
+    prep --lines | grep -E "kinds.py:$line .* spin .*the hot line"
+    prep --lines --own --limit 1 | grep -E "kinds.py:$line .* spin .*the hot line"
     equals "$(prep -l --own --format json | jq -c '.rows[0] | [.symbol, .image]')" '["spin","[python]"]'
     for format in folded svg callgrind firefox; do
         prep --inline none --format "$format" -o "out.$format"
