@@ -35,9 +35,13 @@ static inline double estimate_blind_ns(const double gap_ns[BURST_GAP_COUNT])
     return estimate_all_ns(gap_ns) - gap_ns[BURST_GAP_NONE] - gap_ns[BURST_GAP_FITS_CACHE];
 }
 
+/* Where calls to the kernel leave many bursts too short, they also end the others before the real caches are
+ * warm. So less of that gap is allowed than of the rest. */
 static inline bool estimate_lacks_time(const double gap_ns[BURST_GAP_COUNT])
 {
-    return gap_ns[BURST_GAP_NONE] <= 0 || 3 * estimate_blind_ns(gap_ns) > estimate_all_ns(gap_ns);
+    const double all_ns = estimate_all_ns(gap_ns);
+    return gap_ns[BURST_GAP_NONE] <= 0 || 3 * estimate_blind_ns(gap_ns) > all_ns ||
+           8 * gap_ns[BURST_GAP_TOO_SHORT] > all_ns;
 }
 
 /* How many groups have a size above 0. */

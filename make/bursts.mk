@@ -9,7 +9,7 @@ HAS_REPLAY := $(shell printf $(REPLAY_PROBE) | $(CC) $(CPPFLAGS) $(CFLAGS) -E -P
 ifneq ($(HAS_REPLAY),)
 REPLAY_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(ALL_CFLAGS)) -O2 -fPIE
 REPLAY_SOURCES := $(wildcard recorder/replay/*.c recorder/replay/helper/*.c) base/id_map.c base/memory.c base/system.c
-MACHINE_OBJECTS := $(patsubst %,$(BUILD)/obj/recorder/replay/helper/%.o,arena emitter instruction machine translator)
+MACHINE_OBJECTS := $(patsubst %,$(BUILD)/obj/recorder/replay/helper/%.o,arena emitter instruction machine system_calls translator)
 INSTALLED_EXTRA += libexec/prec/replay
 
 all: $(BUILD)/libexec/prec/replay

@@ -119,8 +119,8 @@ static void visit(struct ptrace_visitor *visitor, struct task_id task)
     const struct replay_reply *reply = &self->replayed.reply;
     self->snapshot.request.seed = self->claim_ns;
     if (!snapshot_take(&self->snapshot, task) ||
-        !replayer_replay(&self->replayer, task.tid, &self->snapshot, &self->replayed) ||
-        !reply->window_count || !reply->markers[0].hits)
+        !replayer_replay(&self->replayer, task, &self->snapshot, &self->replayed) || !reply->window_count ||
+        !reply->markers[0].hits)
         return;
     self->has_stopwatch =
         stopwatch_set(&self->stopwatch, (pid_t)task.tid, reply->markers,

@@ -1,6 +1,7 @@
 #include "recorder/bursts/replayer.h"
 
 #include "base/text.h"
+#include "recorder/bursts/lending.h"
 #include "recorder/host/host.h"
 #include "recorder/replay/wire.h"
 
@@ -149,10 +150,10 @@ void replayer_prepare(struct replayer *replayer)
         error_free(start_worker(replayer));
 }
 
-bool replayer_replay(struct replayer *replayer, uint32_t tid, const struct snapshot *snapshot,
+bool replayer_replay(struct replayer *replayer, struct task_id task, const struct snapshot *snapshot,
                      struct replayed *replayed)
 {
-    AUTO_CLOSE int memory_fd = host_open(&this_host, O_RDONLY, "/proc/%" PRIu32 "/mem", tid);
+    AUTO_CLOSE int memory_fd = host_open(&this_host, O_RDONLY, "/proc/%" PRIu32 "/mem", task.tid);
     struct stat owner;
     if (memory_fd < 0 || fstat(memory_fd, &owner) != 0)
         return false;
@@ -165,7 +166,7 @@ bool replayer_replay(struct replayer *replayer, uint32_t tid, const struct snaps
     if (wire_send(socket, &snapshot->request, sizeof snapshot->request, memory_fd) &&
         wire_send(socket, snapshot->regions.items, snapshot->regions.count * sizeof *snapshot->regions.items,
                   WIRE_NO_DESCRIPTOR) &&
-        replayed_receive(replayed, socket))
+        lending_serve(socket, task) && replayed_receive(replayed, socket))
         return true;
     descriptor_release(&replayer->worker_fd);
     return false;

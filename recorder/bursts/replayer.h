@@ -36,6 +36,6 @@ void replayer_prepare(struct replayer *replayer);
 
 /* For the thread's tracer, while it is stopped. False if the worker failed, or took over REPLAYER_TIMEOUT_S.
  */
-bool replayer_replay(struct replayer *replayer, uint32_t tid, const struct snapshot *snapshot,
+bool replayer_replay(struct replayer *replayer, struct task_id task, const struct snapshot *snapshot,
                      struct replayed *replayed);
 #define REPLAYER_TIMEOUT_S 2

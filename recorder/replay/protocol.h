@@ -3,17 +3,19 @@
  *
  * prec starts the helper with a socket as descriptor 0, and passes it a new socket for each worker that it
  * wants. On that one it sends a replay_setup, and the worker answers with a replay_greeting. Each burst is
- * then a replay_request that carries a descriptor of the process's memory, followed by its regions; and a
- * replay_reply, followed by its samples and its calls. */
+ * then a replay_request that carries a descriptor of the process's memory, followed by its regions; any
+ * replay_questions, each of which prec answers with a replay_file; and a replay_reply, followed by its
+ * samples and its calls. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define REPLAY_PROTOCOL 3
+#define REPLAY_PROTOCOL 4
 
 #define REPLAY_MOST_REGIONS 65536
+#define REPLAY_MOST_FILES 32
 #define REPLAY_MOST_CALLS 40000
 #define REPLAY_SAMPLES_PER_COUNTER 2048
 #define REPLAY_MOST_SAMPLES (REPLAY_COUNTERS * REPLAY_SAMPLES_PER_COUNTER)
@@ -64,6 +66,16 @@ struct replay_request {
     uint32_t region_count;
 };
 
+/* Asks for a file that the burst reads. */
+struct replay_question {
+    int32_t descriptor; /* the program's; a negative one ends the questions, and gets no answer */
+};
+
+/* It carries a descriptor of the file, unless prec does not lend that. */
+struct replay_file {
+    uint64_t offset, size;
+};
+
 /* Each write counter follows its read counter. */
 enum replay_counter {
     REPLAY_READS,
@@ -79,7 +91,7 @@ struct replay_counts {
     uint64_t steps;           /* blocks and accesses: what a burst's length is measured in */
     uint64_t instructions;    /* without those that have a rep prefix */
     uint64_t string_elements; /* that rep movs and rep stos have written */
-    uint64_t system_calls;    /* that were taken to succeed */
+    uint64_t system_calls;    /* that the burst went through */
     uint64_t of[REPLAY_COUNTERS];
     uint64_t new_lines;   /* that the burst touched for the first time */
     uint64_t cold_misses; /* those last-level misses that found a free way, so that the model was not warm */

@@ -43,6 +43,7 @@ for turn in range(3):
     words.sort()
 """
 PERL = "for $turn (1..3) { $h{$_ * 7919 % 400009} .= 'x' for 1..400000; $n += length for values %h }"
+AWK = "{ pairs[$1 $2]++; pairs[$2 $3]++ }"
 SQL = """
 create table t(a integer primary key, b text);
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
@@ -72,8 +73,10 @@ PROGRAMS = {
     "search": Program(["./misses", "search", "80"], True),
     "perl": Program(["perl", "-e", PERL], False),
     "bzip2": Program(["bzip2", "-c", "words"], False),
+    "awk": Program(["awk", AWK, "words"], False),
+    "awk-pipe": Program(["sh", "-c", 'cat words | awk "$0"', AWK], False),
     "gzip": Program(["gzip", "-c", "words"], False, True),
-    "awk": Program(["awk", "{ pairs[$1 $2]++; pairs[$2 $3]++ }", "words"], False, True),
+    "jq": Program(["jq", "-Rn", '[inputs | split(" ")[]] | unique | length', "few-words"], False, True),
     "zstd": Program(["zstd", "--single-thread", "--no-asyncio", "-12", "-c", "words"], False, True),
 }
 

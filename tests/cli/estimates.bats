@@ -4,7 +4,7 @@
 load common
 load prep
 
-FITS_CACHE=1 TOO_SHORT=2
+FITS_CACHE=1 TOO_SHORT=2 NOT_TIMED=3
 
 # steady SCALE: 62 like bursts, in which hot has three quarters.
 steady() {
@@ -81,6 +81,12 @@ END
     contains "$(prep -l --format csv 2>/dev/null | grep small)" 45000,,45000,,
 }
 
+@test "an eighth of the run may call the kernel too often, and a third may have another gap" {
+    weight_with() { gappy "$@" | made && query '.events[1].weight' -l; }
+    equals "$(weight_with "$TOO_SHORT" 1) $(weight_with "$TOO_SHORT" 2)" '45000 null'
+    equals "$(weight_with "$NOT_TIMED" 3) $(weight_with "$NOT_TIMED" 4)" '35000 null'
+}
+
 @test "an event that lacks too much of the run has no number anywhere" {
     gappy "$TOO_SHORT" 5 | made
     equals "$(query '[.events[1].weight, .rows[].weight[1], .rows[].high[1]] | unique' -l)" '[null]'
@@ -151,8 +157,8 @@ END
 }
 
 @test "a gap on one side is not taken for a change" {
-    gappy "$TOO_SHORT" 0 | made old
-    gappy "$TOO_SHORT" 3 | made new
+    gappy "$NOT_TIMED" 0 | made old
+    gappy "$NOT_TIMED" 3 | made new
     equals "$(query '.total | [.change_percent[1], .verdicts[1]]' --diff prec_data/{old,new}.prec)" '[-30,"same"]'
 }
 

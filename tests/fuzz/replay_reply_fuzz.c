@@ -1,5 +1,6 @@
-/* The replay helper's reply, and the stacks that are made of it. */
+/* The replay helper's questions and reply, and the stacks that are made of it. */
 #include "recorder/bursts/delivery.h"
+#include "recorder/bursts/lending.h"
 #include "recorder/replay/wire.h"
 
 #include <sys/socket.h>
@@ -18,9 +19,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size > MOST_BYTES || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return 0;
     wire_send(ends[0], data, size, WIRE_NO_DESCRIPTOR);
-    close(ends[0]);
+    shutdown(ends[0], SHUT_WR);
+    lending_serve(ends[1], (struct task_id){0});
     CLEANUP(replayed_free) struct replayed replayed;
     replayed_receive(&replayed, ends[1]);
+    close(ends[0]);
     close(ends[1]);
     weighting_weigh(&replayed.reply, laps, (struct stopwatch_costs){1, 1}, (struct cpu_times){1, 1});
     for (uint32_t i = 0; i < replayed.reply.sample_count; i++)

@@ -49,6 +49,7 @@ static _Alignas(PAGE_BYTES) uint8_t memory[256 << 10];
 static uint8_t real_memory[sizeof memory];
 static uint64_t stack[512];
 static unsigned fetch_count;
+static struct file_read last_read;
 
 ROUTINE(at_return, "int3");
 
@@ -56,6 +57,12 @@ static size_t read_code(void *context __attribute__((unused)), uint64_t ip, uint
 {
     memcpy(bytes, (const void *)ip, size); /* NOLINT(performance-no-int-to-ptr) */
     return size;
+}
+
+static int64_t read_file(void *context __attribute__((unused)), const struct file_read *read)
+{
+    last_read = *read;
+    return read->descriptor == 5 ? 33 : -1;
 }
 
 static bool fetch(void *context __attribute__((unused)), uint64_t address, enum replay_end *end)
@@ -87,7 +94,7 @@ static enum replay_end translate(uint64_t (*routine)(void *), uint64_t *result)
     thread->registers[REGISTER_DI_NUMBER] = (uintptr_t)memory;
     memcpy(thread->vector_state + MXCSR_OFFSET, &(uint32_t){DEFAULT_MXCSR}, sizeof(uint32_t));
     assert_int_equal(syscall(SYS_arch_prctl, ARCH_GET_FS, &thread->fs_base), 0);
-    assert_true(machine_open(&machine, &(struct machine_client){read_code, fetch, take_log}));
+    assert_true(machine_open(&machine, &(struct machine_client){read_code, read_file, fetch, take_log}));
     cache_model_begin(model, &request, translator_blocks(machine.translator));
     const enum replay_end end = machine_run(&machine, thread);
     *result = machine.arena->registers[REGISTER_AX_NUMBER];
@@ -300,6 +307,19 @@ TEST(no_system_call_is_made)
     assert_int_equal(result, 231);
 }
 
+ROUTINE(reads, "xor eax, eax; mov edi, 5; mov esi, 600; mov edx, 70; syscall; inc eax; ret");
+ROUTINE(reads_elsewhere, "mov eax, 17; mov edi, 6; mov r10d, 8000; syscall; ud2");
+
+TEST(a_read_goes_on_only_if_its_bytes_can_be_had)
+{
+    uint64_t result;
+    translate(reads, &result);
+    assert_int_equal(result, 34);
+    assert_true(last_read.address == 600 && last_read.size == 70 && !last_read.has_offset);
+    assert_int_equal(translate(reads_elsewhere, &result), END_KERNEL);
+    assert_true(last_read.descriptor == 6 && last_read.has_offset && last_read.offset == 8000);
+}
+
 ROUTINE(undefined, "ud2");
 ROUTINE(divides_by_zero, "xor ecx, ecx; div ecx");
 ROUTINE(sets_flags, "push 0x100; popfq");
@@ -331,6 +351,7 @@ int main(void)
         cmocka_unit_test(the_log_is_emptied_as_it_fills_and_that_ends_an_endless_loop),
         cmocka_unit_test(absent_memory_is_fetched_or_ends_the_burst),
         cmocka_unit_test(no_system_call_is_made),
+        cmocka_unit_test(a_read_goes_on_only_if_its_bytes_can_be_had),
         cmocka_unit_test(what_would_harm_the_helper_ends_the_burst),
     };
     model = cache_model_new(

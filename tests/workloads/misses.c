@@ -158,6 +158,17 @@ static uint64_t calls(void)
     return sum;
 }
 
+/* Reads its input 4 KiB at a time, and has 4,096 first-level misses for each piece. Gives a sum of the bytes
+ * that depends on their order. */
+static uint64_t filter(void)
+{
+    uint64_t *words = filled(MIB), sum = 0;
+    uint8_t piece[4096];
+    for (ssize_t count; (count = read(STDIN_FILENO, piece, sizeof piece)) > 0;)
+        sum = 31 * sum + piece[count - 1] + sweep(words + piece[0] % 4 * 32768, MIB / 4);
+    return sum;
+}
+
 /* Fills blocks and frees them, so that malloc moves the heap's end every few microseconds. */
 static uint64_t grow(void)
 {
@@ -222,8 +233,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         uint64_t (*run)(void);
-    } patterns[] = {{"list", list},       {"table", table}, {"phases", phases}, {"callers", callers},
-                    {"threads", threads}, {"calls", calls}, {"search", search}, {"grow", grow}};
+    } patterns[] = {{"list", list},       {"table", table},     {"phases", phases},
+                    {"callers", callers}, {"threads", threads}, {"calls", calls},
+                    {"search", search},   {"grow", grow},       {"filter", filter}};
     for (size_t i = 0; argc == 3 && i < sizeof patterns / sizeof *patterns; i++) {
         if (strcmp(argv[1], patterns[i].name) == 0) {
             rounds = atol(argv[2]);

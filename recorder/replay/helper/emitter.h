@@ -12,7 +12,9 @@ enum {
     REGISTER_CX_NUMBER = 1,
     REGISTER_DX_NUMBER = 2,
     REGISTER_SP_NUMBER = 4,
+    REGISTER_SI_NUMBER = 6,
     REGISTER_DI_NUMBER = 7,
+    REGISTER_R10_NUMBER = 10,
 };
 
 /* The opcodes that take a register and memory. */

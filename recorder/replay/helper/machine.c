@@ -96,6 +96,11 @@ enum replay_end machine_run(struct machine *machine, const struct replay_thread 
             end = machine->end;
             break;
         }
+        if (translator_exit_is_system_call(machine->translator) &&
+            !system_call_imitate(arena, machine->client.read_file, machine->client.context)) {
+            end = END_KERNEL;
+            break;
+        }
     }
     empty_log(machine);
     return end;

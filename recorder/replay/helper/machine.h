@@ -3,11 +3,13 @@
  * takes over the signals of faults. */
 #pragma once
 
+#include "recorder/replay/helper/system_calls.h"
 #include "recorder/replay/helper/translator.h"
 
 /* The last two are called from a signal handler, though only while translated code is running. */
 struct machine_client {
     code_reader *read_code;
+    file_reader *read_file;
     /* Makes the memory at this address accessible; or returns false, with the reason in *end. */
     bool (*fetch)(void *context, uint64_t address, enum replay_end *end);
     /* Takes a piece of the log. False ends the burst. */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "recorder/replay/cache_model.h"
+#include "recorder/replay/helper/borrowed_files.h"
 #include "recorder/replay/helper/machine.h"
 #include "recorder/replay/helper/mirror.h"
 #include "recorder/replay/helper/sandbox.h"
@@ -18,6 +19,7 @@ struct worker {
     int socket;
     struct machine machine;
     struct mirror *mirror;
+    struct borrowed_files files;
     struct cache_model *model;
     uint64_t code_version;
     struct replay_request request;
@@ -27,6 +29,12 @@ struct worker {
 static size_t read_code(void *context, uint64_t ip, uint8_t *bytes, size_t size)
 {
     return mirror_read_code(((struct worker *)context)->mirror, ip, bytes, size);
+}
+
+static int64_t read_file(void *context, const struct file_read *read)
+{
+    struct worker *worker = context;
+    return borrowed_files_read(&worker->files, read, worker->machine.arena->heap_end);
 }
 
 static bool fetch(void *context, uint64_t address, enum replay_end *end)
@@ -47,8 +55,10 @@ static const char *prepare(struct worker *worker, const struct replay_setup *set
     if (setup->protocol != REPLAY_PROTOCOL)
         return "work with this version of prec";
     worker->mirror = mirror_new();
+    worker->files = (struct borrowed_files){worker->socket, .mirror = worker->mirror};
     worker->model = cache_model_new(setup);
-    if (!machine_open(&worker->machine, &(struct machine_client){read_code, fetch, take_log, worker}))
+    if (!machine_open(&worker->machine,
+                      &(struct machine_client){read_code, read_file, fetch, take_log, worker}))
         return "make executable memory";
     if (!mirror_note_own_memory(worker->mirror))
         return "read /proc/self/maps";
@@ -81,6 +91,8 @@ static bool serve_burst(struct worker *worker)
                       NULL))
         return false;
     struct replay_reply reply = {.end = replay(worker, memory_fd)};
+    if (!borrowed_files_return(&worker->files))
+        return false;
     cache_model_finish(worker->model, &reply, worker->samples);
     const bool is_sent = wire_send(socket, &reply, sizeof reply, WIRE_NO_DESCRIPTOR) &&
                          wire_send(socket, worker->samples, reply.sample_count * sizeof *worker->samples,

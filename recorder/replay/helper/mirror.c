@@ -199,15 +199,27 @@ bool mirror_fetch(struct mirror *mirror, uint64_t address, uint64_t heap_end, en
     return true;
 }
 
+static bool ensure_fetched(struct mirror *mirror, uint64_t address, uint64_t heap_end)
+{
+    return fetched_pages(mirror, address) & page_bit(address) ||
+           mirror_fetch(mirror, address, heap_end, &(enum replay_end){0});
+}
+
+void *mirror_fetch_buffer(struct mirror *mirror, uint64_t address, size_t size, uint64_t heap_end)
+{
+    for (uint64_t at = address; at - address < size; at += PAGE_BYTES - at % PAGE_BYTES)
+        if (!ensure_fetched(mirror, at, heap_end))
+            return NULL;
+    return pointer_to(address);
+}
+
 size_t mirror_read_code(struct mirror *mirror, uint64_t ip, uint8_t *bytes, size_t size)
 {
     size_t count = 0;
     while (count < size) {
         const uint64_t address = ip + count;
         const struct replay_region *region = region_at(mirror, address);
-        if (!region || !(region->flags & REGION_EXECUTABLE) ||
-            !(fetched_pages(mirror, address) & page_bit(address) ||
-              mirror_fetch(mirror, address, 0, &(enum replay_end){0})))
+        if (!region || !(region->flags & REGION_EXECUTABLE) || !ensure_fetched(mirror, address, 0))
             break;
         mirror->has_read_changing_code |= !(region->flags & REGION_CONSTANT);
         const size_t part = MIN(size - count, PAGE_BYTES - address % PAGE_BYTES);

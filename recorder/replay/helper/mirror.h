@@ -38,3 +38,6 @@ void mirror_end(struct mirror *mirror);
 /* As a machine's client does these. heap_end is up to where the burst has grown the heap, or 0. */
 bool mirror_fetch(struct mirror *mirror, uint64_t address, uint64_t heap_end, enum replay_end *end);
 size_t mirror_read_code(struct mirror *mirror, uint64_t ip, uint8_t *bytes, size_t size);
+/* Fetches all of a buffer that the kernel would fill, and points to the copy. NULL unless it is the
+ * program's. */
+void *mirror_fetch_buffer(struct mirror *mirror, uint64_t address, size_t size, uint64_t heap_end);

@@ -4,8 +4,6 @@
 #include "recorder/replay/fixed_map.h"
 #include "recorder/replay/helper/instruction.h"
 
-#include <sys/syscall.h>
-
 #define MOST_SITES (5 * TRACE_MOST_BLOCKS)
 #define MOST_EXITS (3 * TRACE_MOST_BLOCKS + 1)
 #define MOST_BLOCK_INSTRUCTIONS 48
@@ -410,39 +408,16 @@ static void add_entry(struct translator *translator, uint64_t target, const uint
     *chain = entry;
 }
 
-/* No system call is ever made. Those that nearly always succeed, and change no memory but to add zeros to the
- * heap, are taken to have done so. If one fails for the real thread, that is unlikely to reach the markers,
- * and the burst is not used. */
-static bool assume_system_call(struct arena *arena)
+bool translator_exit_is_system_call(const struct translator *translator)
 {
-    uint64_t *const number_and_result = &arena->registers[REGISTER_AX_NUMBER];
-    switch (*number_and_result) {
-    case SYS_write:
-    case SYS_pwrite64:
-        *number_and_result = arena->registers[REGISTER_DX_NUMBER];
-        return true;
-    case SYS_brk:
-        *number_and_result = arena->heap_end = arena->registers[REGISTER_DI_NUMBER];
-        return arena->heap_end != 0;
-    case SYS_close:
-    case SYS_munmap:
-    case SYS_fsync:
-    case SYS_fdatasync:
-        *number_and_result = 0;
-        return true;
-    default:
-        return false;
-    }
+    const uint64_t exit = translator->arena->exit;
+    return exit != ARENA_INDIRECT_EXIT && !translator->exits[exit].distance;
 }
 
 const uint8_t *translator_follow_exit(struct translator *translator, enum replay_end *end)
 {
     struct arena *arena = translator->arena;
     const struct exit *exit = arena->exit == ARENA_INDIRECT_EXIT ? NULL : &translator->exits[arena->exit];
-    if (exit && !exit->distance && !assume_system_call(arena)) {
-        *end = END_KERNEL;
-        return NULL;
-    }
     const uint8_t *code = translator_find(translator, exit ? exit->target : arena->target, end);
     if (code && !exit)
         add_entry(translator, arena->target, code);

@@ -25,6 +25,9 @@ void translator_forget(struct translator *translator);
 /* Whether so much of its room is used that a burst might run out. */
 bool translator_is_crowded(const struct translator *translator);
 
+/* Whether translated code was last left to call the kernel. */
+bool translator_exit_is_system_call(const struct translator *translator);
+
 /* Both give the translated code at which to go on, or NULL with the reason in *end. The second is for when
  * that code has been left, and sees to it that it need not leave there again. */
 const uint8_t *translator_find(struct translator *translator, uint64_t ip, enum replay_end *end);
