@@ -4,7 +4,7 @@ Usage: cache_accuracy.py [--bursts N] [PROGRAM...]
 
 The reference is cachegrind, by source line. cachegrind cannot tell apart the code of a program that has no line
 tables, so there it is callgrind (prec --simulate), which has the same cache model, by instruction. References take
-some 15 minutes, and are kept in ${XDG_CACHE_HOME:-~/.cache}/prec/cache-accuracy. Delete that folder after a change
+some 25 minutes, and are kept in ${XDG_CACHE_HOME:-~/.cache}/prec/cache-accuracy. Delete that folder after a change
 to a program.
 """
 
