@@ -83,14 +83,15 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 @test "a burst goes on through reads of a file, and takes no byte from the program" {
     needs perl
     workload misses
-    head -c 64M /dev/urandom >input
+    head -c 16M /dev/urandom >input
+    truncate -s 256M input
     local expected
     expected=$(./misses filter 0 <input)
     equals "$(pcount "${FAST[@]}" -e L1-dcache-misses --format json -o pipe.json ./misses filter 0 < <(cat input))" "$expected"
     equals "$(jq '.events[0].count' pipe.json)" null
     equals "$(pcount "${FAST[@]}" -e L1-dcache-misses --format json -o file.json ./misses filter 0 <input)" "$expected"
     perl -e 'exit(syscall(438, syscall(434, 0 + $$, 0), 1, 0) < 0)' || skip "pidfd_getfd is absent or forbidden here"
-    between "$(jq '.events[0].count' file.json) / (16384 * 4096)" 0.3 2.5
+    between "$(jq '.events[0].count' file.json) / (65536 * 16384)" 0.3 2.5
 }
 
 @test "-p warns, the worker has no privileges, and its death costs only a burst" {

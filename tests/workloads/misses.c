@@ -158,14 +158,17 @@ static uint64_t calls(void)
     return sum;
 }
 
-/* Reads its input 4 KiB at a time, and has 4,096 first-level misses for each piece. Gives a sum of the bytes
- * that depends on their order. */
+/* Reads its input 4 KiB at a time, and has 16,384 first-level misses for each piece. Gives a sum of the bytes
+ * that depends on their order. Each piece also updates a word of its own, which a breakpoint can wait for. */
 static uint64_t filter(void)
 {
-    uint64_t *words = filled(MIB), sum = 0;
+    volatile uint64_t *words = filled(MIB), *tallies = filled(MIB);
+    uint64_t sum = 0;
     uint8_t piece[4096];
-    for (ssize_t count; (count = read(STDIN_FILENO, piece, sizeof piece)) > 0;)
-        sum = 31 * sum + piece[count - 1] + sweep(words + piece[0] % 4 * 32768, MIB / 4);
+    for (ssize_t count, turn = 0; (count = read(STDIN_FILENO, piece, sizeof piece)) > 0; turn++) {
+        sum = 31 * sum + piece[count - 1] + sweep(words, MIB);
+        tallies[turn * 8 % (MIB / sizeof *tallies)] += sum;
+    }
     return sum;
 }
 
