@@ -17,14 +17,35 @@ export PREC_CACHE_DIR=$BATS_RUN_TMPDIR/names
 
 is_sanitized() { [[ ${PREC_SANITIZED:-} ]]; }
 
-# A sanitizer slows prec enough to upset a tolerance now and then. What it finds goes to a log, which a retry keeps.
+# Gives this test two more tries if it fails.
 # shellcheck disable=SC2034 # bats reads it
-if is_sanitized; then BATS_TEST_RETRIES=2; fi
+allow_retries() { BATS_TEST_RETRIES=2; }
+
+# A sanitizer slows prec enough to upset a tolerance now and then. What it finds goes to a log, which a retry keeps.
+if is_sanitized; then allow_retries; fi
+
+# Sets $STOLEN_MS to the time that a VM's host has taken from its CPUs since boot.
+read_stolen_time() {
+    local ticks
+    read -r _ _ _ _ _ _ _ _ ticks _ </proc/stat
+    STOLEN_MS=$((10 * ticks))
+}
+
+# A host can stop a CPU for a tenth of a second. The kernel may count that as the running thread's CPU time, but
+# takes no samples in it, and no useful tolerance covers that.
+retry_if_stalled() {
+    local before=$STOLEN_MS
+    read_stolen_time
+    [[ -z $BATS_TEST_COMPLETED ]] && ((STOLEN_MS - before >= 30)) || return 0
+    echo "# '$BATS_TEST_DESCRIPTION' failed while the host took $((STOLEN_MS - before)) ms" >&3
+    allow_retries
+}
 
 # A file with a setup or teardown of its own calls these from it.
 common_setup() {
     cd "$BATS_TEST_TMPDIR" || return
     STARTED=()
+    read_stolen_time
 }
 
 common_teardown() {
@@ -32,6 +53,7 @@ common_teardown() {
     for pid in "${STARTED[@]}"; do
         kill -KILL "$pid" 2>/dev/null || true
     done
+    retry_if_stalled
 }
 
 setup() { common_setup; }
@@ -92,8 +114,7 @@ needs() {
 # A spell of load can leave a short workload with too few bursts, so such a test gets two more tries.
 needs_bursts() {
     [[ -x $PREC_BUILD/libexec/prec/replay ]] || skip "the replay helper needs x86-64 and Zydis 4"
-    # shellcheck disable=SC2034 # bats reads it
-    BATS_TEST_RETRIES=2
+    allow_retries
 }
 
 needs_symbolizer() {

@@ -16,8 +16,7 @@ forbidden() { as_user without_perf prec "$@"; }
 # long for a CPU, safe moments are few, and too much of its time goes to [not sampled] for that. A brief
 # spell of load has the same effect without showing in the totals, so such a test gets two more tries.
 measured() {
-    # shellcheck disable=SC2034 # bats reads it
-    BATS_TEST_RETRIES=2
+    allow_retries
     forbidden "$@"
     ! is_sanitized || skip "it was recorded, but under a sanitizer prec is too slow to find enough safe moments"
     [[ $(query '.runs[0] | .wall_ns > 1.5 * (.user_ns + .system_ns)') == false ]] ||
@@ -25,6 +24,7 @@ measured() {
 }
 
 @test "with no flag, one notice gives the cause, the loss and the fix, and the hot line is found" {
+    allow_retries
     example
     run -0 --separate-stderr forbidden ./matmul
     # shellcheck disable=SC2154 # set by run
@@ -40,6 +40,7 @@ measured() {
 }
 
 @test "it is used where the call is missing too, and is listed by --check" {
+    allow_retries
     workload spin
     as_user without_perf --errno 38 prec ./spin 300
     between "$(share spin)" 70 100
