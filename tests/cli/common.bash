@@ -32,11 +32,11 @@ read_stolen_time() {
 }
 
 # A host can stop a CPU for a tenth of a second. The kernel may count that as the running thread's CPU time, but
-# takes no samples in it, and no useful tolerance covers that.
+# takes no samples in it, and no useful tolerance covers that. It is no excuse for a hang.
 retry_if_stalled() {
     local before=$STOLEN_MS
     read_stolen_time
-    [[ -z $BATS_TEST_COMPLETED ]] && ((STOLEN_MS - before >= 30)) || return 0
+    [[ -z $BATS_TEST_COMPLETED && -z ${BATS_TIMED_OUT:-} ]] && ((STOLEN_MS - before >= 30)) || return 0
     echo "# '$BATS_TEST_DESCRIPTION' failed while the host took $((STOLEN_MS - before)) ms" >&3
     allow_retries
 }

@@ -112,14 +112,15 @@ same_output() {
 }
 
 @test "the command runs on while prec is stopped, and after it is killed" {
-    mkfifo gate
-    start prec -e ptrace-clock sh -c 'for step in stopped killed; do : >ready; read -r _ <gate; touch $step; done'
+    # With one gate, the second read could meet the end of the first write, and leave the second write waiting.
+    mkfifo stopped.gate killed.gate
+    start prec -e ptrace-clock sh -c 'for step in stopped killed; do : >ready; read -r _ <$step.gate; touch $step; done'
     eventually test -e ready
     kill -STOP $!
-    echo >gate
+    echo >stopped.gate
     eventually test -e stopped
     kill -KILL $!
-    echo >gate
+    echo >killed.gate
     eventually test -e killed
 }
 
