@@ -48,13 +48,15 @@ struct sample_start {
     uint64_t id, ip, task, time_ns;
 };
 
+/* The clock can be read before a merely released store is visible. The next sample would then have an earlier
+ * time than a pass that missed this one. */
 static void put_sample(size_t cpu, uint64_t ip, uint64_t time_ns, uint16_t size)
 {
     const struct ring *ring = &machine->rings[cpu];
     const uint64_t head = ring->control->data_head;
     const struct sample_start sample = {{PERF_RECORD_SAMPLE, 0, size}, .ip = ip, .time_ns = time_ns};
     memcpy((uint8_t *)ring->data + head % RING_BYTES, &sample, sizeof sample);
-    __atomic_store_n(&ring->control->data_head, head + size, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->control->data_head, head + size, __ATOMIC_SEQ_CST);
 }
 
 static uint64_t ip_of(const struct order_entry *entry)
