@@ -1,6 +1,7 @@
 #include "recorder/replay/helper/mirror.h"
 
 #include "base/memory.h"
+#include "base/sorted.h"
 #include "recorder/replay/fixed_map.h"
 #include "recorder/replay/helper/arena.h"
 
@@ -48,15 +49,9 @@ bool mirror_note_own_memory(struct mirror *mirror)
 /* The first region that ends above the address, or NULL. */
 static const struct replay_region *region_from(const struct mirror *mirror, uint64_t address)
 {
-    uint32_t low = 0, high = mirror->region_count;
-    while (low < high) {
-        const uint32_t middle = (low + high) / 2;
-        if (mirror->regions[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low < mirror->region_count ? &mirror->regions[low] : NULL;
+    const size_t first = sorted_search(mirror->regions, mirror->region_count, sizeof *mirror->regions,
+                                       offsetof(struct replay_region, end), address);
+    return first < mirror->region_count ? &mirror->regions[first] : NULL;
 }
 
 static const struct replay_region *region_at(const struct mirror *mirror, uint64_t address)
