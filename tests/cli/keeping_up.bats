@@ -35,6 +35,6 @@ load recording
     contains "$(query .quality.warnings)" "prec fell behind"
     between "$(query '.events[0].samples')" 1000 2400
     between "$(query '.rows[] | select(.symbol == "run") | .total_weight[0] / 1e6' -l)" 1350 1650
-    # Without the weights, late would lose most of its share. The margin is for time that a VM's host takes from one phase.
-    between "$(query '.rows[] | select(.symbol == "early") | .total_percent[0]' -l)" 70 80
+    # Without the weights, late would lose most of its share.
+    between "$(query '.rows[] | select(.symbol == "early") | .total_percent[0]' -l)" 72 78
 }
