@@ -182,7 +182,9 @@ blames_own_line() {
     between "$focused" 5 "$whole"
     equals "$((focused + $(query '.events[0].samples' --ignore count_distinct)))" "$whole"
     contains "$(query '.rows[0].text' --lines --own --focus count_distinct)" "the line that asks"
-    between "$(jq --arg file "$1" '[.rows[] | select(.file == $file) | .percent[0]] | add' actual.json)" 99 101
+    # LLVM gives some instructions no line, and a sample on one of those has only its function.
+    equals "$(jq --arg file "$1" '[.rows[] | select(.file == $file or (.file == null and (.symbol | contains("count_distinct"))))
+        | .samples[0]] | add' actual.json)" "$focused"
 }
 
 @test "a real C++ program is readable at 100 columns, and --own finds its line" {
