@@ -26,4 +26,7 @@ TRANSLATOR_USERS := $(BUILD)/tests/translator_test $(BUILD)/fuzzers/translator
 $(TRANSLATOR_USERS): $(MACHINE_OBJECTS)
 $(TRANSLATOR_USERS): LIBRARIES += -lZydis
 $(BUILD)/obj/tests/unit/translator_test.o $(BUILD)/obj/tests/fuzz/translator_fuzz.o: ALL_CPPFLAGS += -DHAS_REPLAY
+
+$(BUILD)/tests/borrowed_files_test: $(BUILD)/obj/recorder/replay/helper/borrowed_files.o
+$(BUILD)/obj/tests/unit/borrowed_files_test.o: ALL_CPPFLAGS += -DHAS_REPLAY
 endif
