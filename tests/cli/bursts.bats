@@ -42,7 +42,8 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
     contains "$(prep session:before 2>/dev/null)" 'D1 32 KiB, 8-way'
 
     example -DN=1000 -DROW_ORDER
-    prec "${FAST[@]}" --repeat 2 ./matmul
+    # One long pause and its rest can leave most of so short a run without a burst. In one run of four, that is allowed.
+    prec "${FAST[@]}" --repeat 4 ./matmul
     run -0 --separate-stderr prep --diff session:before session:current event:L1-dcache-misses
     [[ $output =~ less\ +mat_mul ]] || fail "$output"
 }
@@ -61,10 +62,11 @@ is_gone() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 @test "pcount gives estimates with intervals, and last-level misses of data that does not fit" {
     workload misses
-    pcount --simulate=fast --cache LL=1M,16,64 --format json -o counts.json ./misses list 25
+    pcount --simulate=fast --cache LL=1M,16,64 --format json -o counts.json ./misses list 75
     of() { jq ".events[] | select(.name == \"$1\") | $2" counts.json; }
     between "$(of cache-misses .count) / $(of L1-dcache-misses .count)" 0.7 1
-    between "$(of L1-dcache-misses .count) / 3500000" 0.4 2
+    # Every step of the walk misses, and building the list takes four misses for each of its nodes.
+    between "$(of L1-dcache-misses .count) / (75 * 100000 + 4 * 524288)" 0.4 1.6
     equals "$(of L1-dcache-misses '.estimated and .low <= .count and .count <= .high')" true
 }
 

@@ -71,8 +71,9 @@ measured() {
 
 @test "threads that wait for a CPU are not charged for waiting" {
     workload busy_threads
-    forbidden ./busy_threads "$((4 * $(nproc)))" 60
-    between "$(query ".events[0].weight / 1e6 / (4 * $(nproc))")" 50 75
+    forbidden ./busy_threads "$((4 * $(nproc)))" 180
+    # A thread's time after its last sample, which can be 10 ms, is in none.
+    between "$(query ".events[0].weight / 1e6 / (4 * $(nproc))")" 150 225
 }
 
 @test "time in the kernel is one row, in its true share" {
