@@ -35,7 +35,7 @@ boot_with() {
 outcome() {
     out=$(cat "$JOB/$1.out")
     err=$(cat "$JOB/$1.err")
-    [[ $(cat "$JOB/$1.status") == "${2:-0}" ]] || fail "step $1 ended with $(cat "$JOB/$1.status"): $err"
+    [[ $(cat "$JOB/$1.status") == "${2:-0}" ]] || fail "step $1 ended with $(cat "$JOB/$1.status"): $err"$'\n'"$out"
 }
 
 value() { jq -c "$1" <<<"$out"; }
