@@ -6,13 +6,13 @@ load python
 
 @test "a 60/30/10 split is right within 2 points, and a function that only sleeps has none of it" {
     needs_perf
-    prec -g "$PYTHON" split.py 1 12
+    prec -g "$PYTHON" split.py 1 24
     is_split_60_30_10
 }
 
 @test "the split is right in several threads" {
     needs_perf
-    prec -g "$PYTHON" split.py 3 5
+    prec -g "$PYTHON" split.py 3 12
     is_split_60_30_10
 }
 

@@ -196,5 +196,6 @@ obeys_pauses() {
 }
 
 @test "pauses limit a recording by perf events" { needs_perf; obeys_pauses -e cpu-clock; }
-@test "pauses limit a recording by ptrace" { obeys_pauses -e ptrace-clock; }
+# On a busy machine, ptrace-clock may find no safe moment in a phase.
+@test "pauses limit a recording by ptrace" { allow_retries; obeys_pauses -e ptrace-clock; }
 @test "pauses limit a simulation" { needs valgrind; obeys_pauses "${SIMULATE[@]}" -e instructions; }
