@@ -163,12 +163,12 @@ static void submit_sample(struct capture *capture, struct member *member)
     member_charge_sample(capture->family, member, &capture->sample);
 }
 
-static enum capture_result sample_attached(struct capture *capture, struct member *member, int schedstat_fd,
-                                           uint64_t turns)
+static enum capture_result sample_attached(struct capture *capture, struct member *member,
+                                           struct standstill_watch *watch)
 {
     const pid_t tid = (pid_t)member->task.tid;
     /* Nothing may come between this last look and the interrupt. */
-    if (scheduler_read_times(schedstat_fd).turns != turns || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
+    if (!standstill_confirm(watch) || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0)
         return CAPTURE_ABANDONED;
     const int signal = await_stop(tid);
     if (signal < 0 || !cpu_read(tid, &capture->state))
@@ -188,6 +188,12 @@ static enum capture_result sample_attached(struct capture *capture, struct membe
         member->is_spared = call->presence == CALL_CERTAIN;
     }
     return call->presence == CALL_CERTAIN ? CAPTURE_IN_CALL : CAPTURE_DONE;
+}
+
+static struct standstill_look look_at_thread(int schedstat_fd)
+{
+    const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC), turns = scheduler_read_times(schedstat_fd).turns;
+    return (struct standstill_look){turns, clock_ns(CLOCK_MONOTONIC) - start_ns};
 }
 
 static uint64_t read_signal_set(const char *status, const char *key)
@@ -247,10 +253,11 @@ enum capture_result capture_take(struct capture *capture, struct member *member,
     if (visitor && !visitor->claim(visitor, member_uncharged(member).user_ns))
         return result;
     signals_defer_suspension();
+    struct standstill_watch watch = {.look = look_at_thread, .schedstat_fd = schedstat_fd, .turns = turns};
     /* This look spares nearly all threads that have run again from being attached to while they run. */
-    if (scheduler_read_times(schedstat_fd).turns == turns) {
+    if (standstill_confirm(&watch)) {
         if (ptrace(PTRACE_SEIZE, member->task.tid, NULL, NULL) == 0)
-            result = sample_attached(capture, member, schedstat_fd, turns);
+            result = sample_attached(capture, member, &watch);
         else if (errno == EPERM && member_read_status(capture->family, member))
             explain_refusal(capture->family, member);
     }

@@ -11,6 +11,8 @@
 /* On a slow processor, the limit is instead this part of the time that it takes to read our own two files. */
 #define READING_DIVISOR 4
 #define TRUSTED_READINGS 8
+#define LOOK_SPREAD 2
+#define MOST_LOOKS 4
 
 /* The line is "se.exec_start : MILLISECONDS.NANOSECONDS". The thread's name, which could imitate it, comes
  * before the rule that ends the heading, and is too short to imitate both. */
@@ -61,4 +63,18 @@ void standstill_refute(struct standstill *standstill, uint64_t gap_ns)
 {
     if (gap_ns && (!standstill->refuted_gap_ns || gap_ns < standstill->refuted_gap_ns))
         standstill->refuted_gap_ns = gap_ns;
+}
+
+bool standstill_confirm(struct standstill_watch *watch)
+{
+    for (int count = 0; count < MOST_LOOKS; count++) {
+        const struct standstill_look look = watch->look(watch->schedstat_fd);
+        if (look.turns != watch->turns)
+            return false;
+        if (!watch->quickest_look_ns || look.duration_ns < watch->quickest_look_ns)
+            watch->quickest_look_ns = look.duration_ns;
+        if (look.duration_ns <= LOOK_SPREAD * watch->quickest_look_ns)
+            return true;
+    }
+    return false;
 }

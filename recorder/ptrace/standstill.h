@@ -36,3 +36,20 @@ bool standstill_accepts(struct standstill *standstill, uint64_t gap_ns);
 
 /* Says that a thread had run although this gap was accepted. */
 void standstill_refute(struct standstill *standstill, uint64_t gap_ns);
+
+/* One reading of how many turns a thread has had on a CPU. */
+struct standstill_look {
+    uint64_t turns, duration_ns;
+};
+
+/* For one stop of a thread. Fill in all but the last. */
+struct standstill_watch {
+    struct standstill_look (*look)(int schedstat_fd);
+    int schedstat_fd;
+    uint64_t turns; /* while it was known to stand still */
+    uint64_t quickest_look_ns;
+};
+
+/* Whether the thread still has not run. The kernel can preempt us on our way back from a look, and run the
+ * thread meanwhile. So a look that took far longer than an earlier one is stale, and is made again. */
+bool standstill_confirm(struct standstill_watch *watch);

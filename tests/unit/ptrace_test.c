@@ -39,6 +39,35 @@ TEST(a_wake_up_is_dated_only_after_exactly_one_turn)
     assert_int_equal(standstill_wake_ns(before, (struct run_times){.waiting_ns = 530, .turns = 10}, 0), 0);
 }
 
+static const struct standstill_look *next_look;
+
+static struct standstill_look give_look(int schedstat_fd)
+{
+    (void)schedstat_fd;
+    return *next_look++;
+}
+
+/* Confirms twice, as a stop does, and checks that the second time took just the looks that are left. */
+static bool confirms(const struct standstill_look *looks, size_t count)
+{
+    struct standstill_watch watch = {.look = give_look, .turns = 7};
+    next_look = looks;
+    assert_true(standstill_confirm(&watch));
+    const bool is_confirmed = standstill_confirm(&watch);
+    assert_int_equal(next_look - looks, count);
+    return is_confirmed;
+}
+
+TEST(a_look_that_may_have_been_preempted_is_made_again)
+{
+    assert_true(confirms((struct standstill_look[]){{7, 3000}, {7, 6000}}, 2));
+    assert_false(confirms((struct standstill_look[]){{7, 3000}, {8, 3000}}, 2));
+    assert_true(confirms((struct standstill_look[]){{7, 3000}, {7, 6001}, {7, 2000}}, 3));
+    assert_false(confirms((struct standstill_look[]){{7, 3000}, {7, 4000000}, {8, 3000}}, 3));
+    assert_false(
+        confirms((struct standstill_look[]){{7, 3000}, {7, 9000}, {7, 9000}, {7, 9000}, {7, 9000}}, 5));
+}
+
 static void repeat_gap(struct standstill *standstill, uint64_t gap_ns)
 {
     for (int i = 0; i < STANDSTILL_GAPS; i++)
@@ -137,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_time_of_a_switch_is_read_whatever_the_thread_is_called),
         cmocka_unit_test(a_wake_up_is_dated_only_after_exactly_one_turn),
+        cmocka_unit_test(a_look_that_may_have_been_preempted_is_made_again),
         cmocka_unit_test(where_gaps_are_zero_no_other_is_believed),
         cmocka_unit_test(elsewhere_a_gap_must_be_near_the_shortest_and_below_any_refuted_one),
         cmocka_unit_test(a_slow_processor_is_allowed_longer_gaps),
