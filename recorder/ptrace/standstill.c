@@ -12,7 +12,6 @@
 #define READING_DIVISOR 4
 #define TRUSTED_READINGS 8
 #define LOOK_SPREAD 2
-#define MOST_LOOKS 4
 
 /* The line is "se.exec_start : MILLISECONDS.NANOSECONDS". The thread's name, which could imitate it, comes
  * before the rule that ends the heading, and is too short to imitate both. */
@@ -67,14 +66,11 @@ void standstill_refute(struct standstill *standstill, uint64_t gap_ns)
 
 bool standstill_confirm(struct standstill_watch *watch)
 {
-    for (int count = 0; count < MOST_LOOKS; count++) {
+    for (;;) {
         const struct standstill_look look = watch->look(watch->schedstat_fd);
-        if (look.turns != watch->turns)
-            return false;
-        if (!watch->quickest_look_ns || look.duration_ns < watch->quickest_look_ns)
-            watch->quickest_look_ns = look.duration_ns;
-        if (look.duration_ns <= LOOK_SPREAD * watch->quickest_look_ns)
-            return true;
+        const bool is_fresh = !watch->last_look_ns || look.duration_ns <= LOOK_SPREAD * watch->last_look_ns;
+        watch->last_look_ns = look.duration_ns;
+        if (is_fresh || look.turns != watch->turns)
+            return look.turns == watch->turns;
     }
-    return false;
 }

@@ -47,9 +47,9 @@ struct standstill_watch {
     struct standstill_look (*look)(int schedstat_fd);
     int schedstat_fd;
     uint64_t turns; /* while it was known to stand still */
-    uint64_t quickest_look_ns;
+    uint64_t last_look_ns;
 };
 
 /* Whether the thread still has not run. The kernel can preempt us on our way back from a look, and run the
- * thread meanwhile. So a look that took far longer than an earlier one is stale, and is made again. */
+ * thread meanwhile. So a look that took far longer than the one before is stale, and is made again. */
 bool standstill_confirm(struct standstill_watch *watch);

@@ -64,8 +64,8 @@ TEST(a_look_that_may_have_been_preempted_is_made_again)
     assert_false(confirms((struct standstill_look[]){{7, 3000}, {8, 3000}}, 2));
     assert_true(confirms((struct standstill_look[]){{7, 3000}, {7, 6001}, {7, 2000}}, 3));
     assert_false(confirms((struct standstill_look[]){{7, 3000}, {7, 4000000}, {8, 3000}}, 3));
-    assert_false(
-        confirms((struct standstill_look[]){{7, 3000}, {7, 9000}, {7, 9000}, {7, 9000}, {7, 9000}}, 5));
+    /* A machine that has become slower is no reason to give up, since that leaves the thread attached. */
+    assert_true(confirms((struct standstill_look[]){{7, 3000}, {7, 9000}, {7, 9000}}, 3));
 }
 
 static void repeat_gap(struct standstill *standstill, uint64_t gap_ns)
