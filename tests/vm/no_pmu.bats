@@ -39,9 +39,13 @@ setup_file() { boot_with no_pmu_job.sh -cpu cortex-a53,pmu=off -smp 1 -icount sh
 
 @test "ptrace-clock splits 60/30/10 across threads and children, and charges no sleeper" {
     outcome traced_split
-    between "$(percent_in sixty)" 58 62
-    between "$(percent_in thirty)" 28 32
-    between "$(percent_in ten)" 8 12
+    # Three threads share one slow CPU, so now and then one finds no safe stop, and that time has its own row.
+    local missed
+    missed=$(percent_in '[not sampled]')
+    between "$missed" 0 6
+    between "$(percent_in sixty)" "58 - $missed" 62
+    between "$(percent_in thirty)" "28 - $missed" 32
+    between "$(percent_in ten)" "8 - $missed" 12
     equals "$(percent_in sleeper)" 0
 }
 
